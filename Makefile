@@ -1,0 +1,35 @@
+EXTENSION = ulid
+MODULE_big = ulid
+DATA = ulid--1.0.sql
+PGFILEDESC = "ulid - identifiers that sort by creation time"
+
+OBJS = \
+	$(WIN32RES) \
+	crockford.o \
+	ulid.o \
+	ulid_cast.o \
+	ulid_gen.o \
+	ulid_random.o \
+	ulid_sort.o \
+	ulid_syntax.o \
+	ulid_time.o
+
+REGRESS = setup catalog io binary casts generate compare indexes queries
+REGRESS_OPTS = --encoding=UTF8 --no-locale
+
+EXTRA_CLEAN = test/unit
+
+PG_CONFIG ?= pg_config
+PGXS := $(shell $(PG_CONFIG) --pgxs)
+include $(PGXS)
+
+$(OBJS): $(wildcard $(srcdir)/*.h)
+
+# The codec and the monotonic step, without a server
+test/unit: test/unit.c test/reference.h crockford.c $(wildcard $(srcdir)/*.h)
+	$(CC) $(CFLAGS) -I$(srcdir) -o $@ $(filter %.c,$^)
+
+unitcheck: test/unit
+	test/unit
+
+.PHONY: unitcheck

@@ -1,0 +1,365 @@
+-- complain if script is sourced in psql, rather than via CREATE EXTENSION
+\echo Use "CREATE EXTENSION ulid" to load this file. \quit
+
+--
+-- The type
+--
+
+CREATE TYPE ulid;
+
+CREATE FUNCTION ulid_in(cstring) RETURNS ulid
+	AS 'MODULE_PATHNAME'
+	LANGUAGE C IMMUTABLE STRICT PARALLEL SAFE;
+COMMENT ON FUNCTION ulid_in(cstring) IS 'text input';
+
+CREATE FUNCTION ulid_out(ulid) RETURNS cstring
+	AS 'MODULE_PATHNAME'
+	LANGUAGE C IMMUTABLE STRICT PARALLEL SAFE;
+COMMENT ON FUNCTION ulid_out(ulid) IS 'text output';
+
+CREATE FUNCTION ulid_recv(internal) RETURNS ulid
+	AS 'MODULE_PATHNAME'
+	LANGUAGE C IMMUTABLE STRICT PARALLEL SAFE;
+COMMENT ON FUNCTION ulid_recv(internal) IS 'binary input';
+
+CREATE FUNCTION ulid_send(ulid) RETURNS bytea
+	AS 'MODULE_PATHNAME'
+	LANGUAGE C IMMUTABLE STRICT PARALLEL SAFE;
+COMMENT ON FUNCTION ulid_send(ulid) IS 'binary output';
+
+CREATE TYPE ulid (
+	INPUT = ulid_in, OUTPUT = ulid_out, RECEIVE = ulid_recv, SEND = ulid_send,
+	INTERNALLENGTH = 16, ALIGNMENT = char, STORAGE = plain, CATEGORY = 'U'
+);
+COMMENT ON TYPE ulid IS '128-bit identifier that sorts by creation time';
+
+CREATE FUNCTION ulid_is_valid(text) RETURNS boolean
+	AS 'MODULE_PATHNAME'
+	LANGUAGE C IMMUTABLE STRICT PARALLEL SAFE;
+COMMENT ON FUNCTION ulid_is_valid(text) IS
+	'would this string be accepted as a ulid?';
+
+--
+-- Generators
+--
+-- A parallel worker would start a sequence of its own, so the per-backend
+-- forms are restricted to the leader.
+--
+
+CREATE FUNCTION gen_ulid() RETURNS ulid
+	AS 'MODULE_PATHNAME'
+	LANGUAGE C VOLATILE STRICT PARALLEL SAFE;
+COMMENT ON FUNCTION gen_ulid() IS 'the current time and 80 random bits';
+
+CREATE FUNCTION gen_ulid(timestamptz) RETURNS ulid
+	AS 'MODULE_PATHNAME', 'gen_ulid_at'
+	LANGUAGE C VOLATILE STRICT PARALLEL SAFE;
+COMMENT ON FUNCTION gen_ulid(timestamptz) IS
+	'the given time and 80 random bits';
+
+CREATE FUNCTION gen_monotonic_ulid() RETURNS ulid
+	AS 'MODULE_PATHNAME'
+	LANGUAGE C VOLATILE STRICT PARALLEL RESTRICTED;
+COMMENT ON FUNCTION gen_monotonic_ulid() IS
+	'an id above every earlier one from this function in this backend';
+
+CREATE FUNCTION gen_monotonic_ulid(timestamptz) RETURNS ulid
+	AS 'MODULE_PATHNAME', 'gen_monotonic_ulid_at'
+	LANGUAGE C VOLATILE STRICT PARALLEL RESTRICTED;
+COMMENT ON FUNCTION gen_monotonic_ulid(timestamptz) IS
+	'an id for the given time; the last one plus 1 if the millisecond repeats';
+
+CREATE FUNCTION gen_shared_monotonic_ulid() RETURNS ulid
+	AS 'MODULE_PATHNAME'
+	LANGUAGE C VOLATILE STRICT PARALLEL SAFE;
+COMMENT ON FUNCTION gen_shared_monotonic_ulid() IS
+	'an id above every earlier one from this function since the server started';
+
+--
+-- Parts
+--
+
+CREATE FUNCTION make_ulid(timestamptz, bytea) RETURNS ulid
+	AS 'MODULE_PATHNAME'
+	LANGUAGE C IMMUTABLE STRICT PARALLEL SAFE;
+COMMENT ON FUNCTION make_ulid(timestamptz, bytea) IS
+	'the id made of a time and 10 bytes';
+
+CREATE FUNCTION ulid_min(timestamptz) RETURNS ulid
+	AS 'MODULE_PATHNAME'
+	LANGUAGE C IMMUTABLE STRICT PARALLEL SAFE;
+COMMENT ON FUNCTION ulid_min(timestamptz) IS 'lowest id of that millisecond';
+
+CREATE FUNCTION ulid_max(timestamptz) RETURNS ulid
+	AS 'MODULE_PATHNAME'
+	LANGUAGE C IMMUTABLE STRICT PARALLEL SAFE;
+COMMENT ON FUNCTION ulid_max(timestamptz) IS 'highest id of that millisecond';
+
+CREATE FUNCTION ulid_epoch_ms(ulid) RETURNS bigint
+	AS 'MODULE_PATHNAME'
+	LANGUAGE C IMMUTABLE STRICT PARALLEL SAFE LEAKPROOF;
+COMMENT ON FUNCTION ulid_epoch_ms(ulid) IS
+	'the time, in milliseconds since 1970';
+
+CREATE FUNCTION ulid_randomness(ulid) RETURNS bytea
+	AS 'MODULE_PATHNAME'
+	LANGUAGE C IMMUTABLE STRICT PARALLEL SAFE;
+COMMENT ON FUNCTION ulid_randomness(ulid) IS 'the last 10 bytes';
+
+--
+-- Casts
+--
+-- Only strings become a ulid implicitly, which lets a driver bind a string and
+-- still use the index.  An implicit cast out of ulid would turn lookups into
+-- table scans, and one from uuid would hide mistakes on plain uuid columns.
+-- The assignment casts to string types are the server's own.
+--
+
+CREATE FUNCTION ulid_from_text_support(internal) RETURNS internal
+	AS 'MODULE_PATHNAME'
+	LANGUAGE C IMMUTABLE STRICT PARALLEL SAFE;
+COMMENT ON FUNCTION ulid_from_text_support(internal) IS
+	'planner support for the casts from strings';
+
+CREATE FUNCTION ulid_from_text(text) RETURNS ulid
+	AS 'MODULE_PATHNAME'
+	LANGUAGE C IMMUTABLE STRICT PARALLEL SAFE SUPPORT ulid_from_text_support;
+COMMENT ON FUNCTION ulid_from_text(text) IS 'convert text to ulid';
+
+CREATE FUNCTION ulid_from_bpchar(bpchar) RETURNS ulid
+	AS 'MODULE_PATHNAME', 'ulid_from_text'
+	LANGUAGE C IMMUTABLE STRICT PARALLEL SAFE SUPPORT ulid_from_text_support;
+COMMENT ON FUNCTION ulid_from_bpchar(bpchar) IS 'convert char(n) to ulid';
+
+CREATE FUNCTION ulid_to_uuid(ulid) RETURNS uuid
+	AS 'MODULE_PATHNAME', 'ulid_same_bytes'
+	LANGUAGE C IMMUTABLE STRICT PARALLEL SAFE LEAKPROOF;
+COMMENT ON FUNCTION ulid_to_uuid(ulid) IS 'the uuid with the same bytes';
+
+CREATE FUNCTION ulid_from_uuid(uuid) RETURNS ulid
+	AS 'MODULE_PATHNAME', 'ulid_same_bytes'
+	LANGUAGE C IMMUTABLE STRICT PARALLEL SAFE LEAKPROOF;
+COMMENT ON FUNCTION ulid_from_uuid(uuid) IS 'the ulid with the same bytes';
+
+CREATE FUNCTION ulid_to_bytea(ulid) RETURNS bytea
+	AS 'MODULE_PATHNAME', 'ulid_send'
+	LANGUAGE C IMMUTABLE STRICT PARALLEL SAFE;
+COMMENT ON FUNCTION ulid_to_bytea(ulid) IS 'the 16 bytes';
+
+CREATE FUNCTION ulid_from_bytea(bytea) RETURNS ulid
+	AS 'MODULE_PATHNAME'
+	LANGUAGE C IMMUTABLE STRICT PARALLEL SAFE;
+COMMENT ON FUNCTION ulid_from_bytea(bytea) IS 'the ulid with these 16 bytes';
+
+CREATE FUNCTION ulid_to_timestamptz(ulid) RETURNS timestamptz
+	AS 'MODULE_PATHNAME'
+	LANGUAGE C IMMUTABLE STRICT PARALLEL SAFE LEAKPROOF;
+COMMENT ON FUNCTION ulid_to_timestamptz(ulid) IS 'the time in the id';
+
+CREATE FUNCTION timestamptz_to_ulid(timestamptz) RETURNS ulid
+	AS 'MODULE_PATHNAME', 'ulid_min'
+	LANGUAGE C IMMUTABLE STRICT PARALLEL SAFE;
+COMMENT ON FUNCTION timestamptz_to_ulid(timestamptz) IS
+	'lowest id of that millisecond';
+
+CREATE FUNCTION ulid_to_timestamp(ulid) RETURNS timestamp
+	AS 'MODULE_PATHNAME', 'ulid_to_timestamptz'
+	LANGUAGE C IMMUTABLE STRICT PARALLEL SAFE LEAKPROOF;
+COMMENT ON FUNCTION ulid_to_timestamp(ulid) IS 'the time in the id, in UTC';
+
+CREATE FUNCTION timestamp_to_ulid(timestamp) RETURNS ulid
+	AS 'MODULE_PATHNAME', 'ulid_min'
+	LANGUAGE C IMMUTABLE STRICT PARALLEL SAFE;
+COMMENT ON FUNCTION timestamp_to_ulid(timestamp) IS
+	'lowest id of that millisecond, taken as UTC';
+
+CREATE CAST (text AS ulid) WITH FUNCTION ulid_from_text(text) AS IMPLICIT;
+COMMENT ON CAST (text AS ulid) IS 'parse a ULID or UUID';
+
+CREATE CAST (varchar AS ulid) WITH FUNCTION ulid_from_text(text) AS IMPLICIT;
+COMMENT ON CAST (varchar AS ulid) IS 'parse a ULID or UUID';
+
+CREATE CAST (bpchar AS ulid) WITH FUNCTION ulid_from_bpchar(bpchar) AS IMPLICIT;
+COMMENT ON CAST (bpchar AS ulid) IS 'parse a ULID or UUID';
+
+-- Without a function, ALTER COLUMN ... TYPE rewrites no table.
+CREATE CAST (ulid AS uuid) WITHOUT FUNCTION AS ASSIGNMENT;
+COMMENT ON CAST (ulid AS uuid) IS 'the same bytes';
+
+CREATE CAST (uuid AS ulid) WITHOUT FUNCTION AS ASSIGNMENT;
+COMMENT ON CAST (uuid AS ulid) IS 'the same bytes';
+
+CREATE CAST (ulid AS bytea) WITH FUNCTION ulid_to_bytea(ulid);
+COMMENT ON CAST (ulid AS bytea) IS 'the same bytes';
+
+CREATE CAST (bytea AS ulid) WITH FUNCTION ulid_from_bytea(bytea);
+COMMENT ON CAST (bytea AS ulid) IS 'the same bytes, exactly 16';
+
+CREATE CAST (ulid AS timestamptz) WITH FUNCTION ulid_to_timestamptz(ulid);
+COMMENT ON CAST (ulid AS timestamptz) IS 'the time in the id';
+
+CREATE CAST (timestamptz AS ulid) WITH FUNCTION timestamptz_to_ulid(timestamptz);
+COMMENT ON CAST (timestamptz AS ulid) IS 'lowest id of that millisecond';
+
+CREATE CAST (ulid AS timestamp) WITH FUNCTION ulid_to_timestamp(ulid);
+COMMENT ON CAST (ulid AS timestamp) IS 'the time in the id, in UTC';
+
+CREATE CAST (timestamp AS ulid) WITH FUNCTION timestamp_to_ulid(timestamp);
+COMMENT ON CAST (timestamp AS ulid) IS
+	'lowest id of that millisecond, taken as UTC';
+
+--
+-- Comparison
+--
+-- All operators are in pg_catalog.  A dump has no way to qualify the operator
+-- in JOIN USING, IS DISTINCT FROM, NULLIF, a simple CASE or a row comparison,
+-- and it is restored with an empty search_path.
+--
+-- Without LEAKPROOF, row security would turn key lookups into table scans.
+--
+
+CREATE FUNCTION ulid_eq(ulid, ulid) RETURNS boolean
+	AS 'MODULE_PATHNAME'
+	LANGUAGE C IMMUTABLE STRICT PARALLEL SAFE LEAKPROOF;
+COMMENT ON FUNCTION ulid_eq(ulid, ulid) IS 'implementation of = operator';
+
+CREATE FUNCTION ulid_ne(ulid, ulid) RETURNS boolean
+	AS 'MODULE_PATHNAME'
+	LANGUAGE C IMMUTABLE STRICT PARALLEL SAFE LEAKPROOF;
+COMMENT ON FUNCTION ulid_ne(ulid, ulid) IS 'implementation of <> operator';
+
+CREATE FUNCTION ulid_lt(ulid, ulid) RETURNS boolean
+	AS 'MODULE_PATHNAME'
+	LANGUAGE C IMMUTABLE STRICT PARALLEL SAFE LEAKPROOF;
+COMMENT ON FUNCTION ulid_lt(ulid, ulid) IS 'implementation of < operator';
+
+CREATE FUNCTION ulid_le(ulid, ulid) RETURNS boolean
+	AS 'MODULE_PATHNAME'
+	LANGUAGE C IMMUTABLE STRICT PARALLEL SAFE LEAKPROOF;
+COMMENT ON FUNCTION ulid_le(ulid, ulid) IS 'implementation of <= operator';
+
+CREATE FUNCTION ulid_gt(ulid, ulid) RETURNS boolean
+	AS 'MODULE_PATHNAME'
+	LANGUAGE C IMMUTABLE STRICT PARALLEL SAFE LEAKPROOF;
+COMMENT ON FUNCTION ulid_gt(ulid, ulid) IS 'implementation of > operator';
+
+CREATE FUNCTION ulid_ge(ulid, ulid) RETURNS boolean
+	AS 'MODULE_PATHNAME'
+	LANGUAGE C IMMUTABLE STRICT PARALLEL SAFE LEAKPROOF;
+COMMENT ON FUNCTION ulid_ge(ulid, ulid) IS 'implementation of >= operator';
+
+CREATE FUNCTION ulid_cmp(ulid, ulid) RETURNS integer
+	AS 'MODULE_PATHNAME'
+	LANGUAGE C IMMUTABLE STRICT PARALLEL SAFE LEAKPROOF;
+COMMENT ON FUNCTION ulid_cmp(ulid, ulid) IS 'less-equal-greater';
+
+CREATE OPERATOR pg_catalog.= (
+	LEFTARG = ulid, RIGHTARG = ulid, FUNCTION = ulid_eq,
+	COMMUTATOR = OPERATOR(pg_catalog.=), NEGATOR = OPERATOR(pg_catalog.<>),
+	RESTRICT = eqsel, JOIN = eqjoinsel, HASHES, MERGES
+);
+COMMENT ON OPERATOR pg_catalog.= (ulid, ulid) IS 'equal';
+
+CREATE OPERATOR pg_catalog.<> (
+	LEFTARG = ulid, RIGHTARG = ulid, FUNCTION = ulid_ne,
+	COMMUTATOR = OPERATOR(pg_catalog.<>), NEGATOR = OPERATOR(pg_catalog.=),
+	RESTRICT = neqsel, JOIN = neqjoinsel
+);
+COMMENT ON OPERATOR pg_catalog.<> (ulid, ulid) IS 'not equal';
+
+CREATE OPERATOR pg_catalog.< (
+	LEFTARG = ulid, RIGHTARG = ulid, FUNCTION = ulid_lt,
+	COMMUTATOR = OPERATOR(pg_catalog.>), NEGATOR = OPERATOR(pg_catalog.>=),
+	RESTRICT = scalarltsel, JOIN = scalarltjoinsel
+);
+COMMENT ON OPERATOR pg_catalog.< (ulid, ulid) IS 'less than';
+
+CREATE OPERATOR pg_catalog.<= (
+	LEFTARG = ulid, RIGHTARG = ulid, FUNCTION = ulid_le,
+	COMMUTATOR = OPERATOR(pg_catalog.>=), NEGATOR = OPERATOR(pg_catalog.>),
+	RESTRICT = scalarlesel, JOIN = scalarlejoinsel
+);
+COMMENT ON OPERATOR pg_catalog.<= (ulid, ulid) IS 'less than or equal';
+
+CREATE OPERATOR pg_catalog.> (
+	LEFTARG = ulid, RIGHTARG = ulid, FUNCTION = ulid_gt,
+	COMMUTATOR = OPERATOR(pg_catalog.<), NEGATOR = OPERATOR(pg_catalog.<=),
+	RESTRICT = scalargtsel, JOIN = scalargtjoinsel
+);
+COMMENT ON OPERATOR pg_catalog.> (ulid, ulid) IS 'greater than';
+
+CREATE OPERATOR pg_catalog.>= (
+	LEFTARG = ulid, RIGHTARG = ulid, FUNCTION = ulid_ge,
+	COMMUTATOR = OPERATOR(pg_catalog.<=), NEGATOR = OPERATOR(pg_catalog.<),
+	RESTRICT = scalargesel, JOIN = scalargejoinsel
+);
+COMMENT ON OPERATOR pg_catalog.>= (ulid, ulid) IS 'greater than or equal';
+
+--
+-- Aggregates
+--
+
+CREATE FUNCTION ulid_smaller(ulid, ulid) RETURNS ulid
+	AS 'MODULE_PATHNAME'
+	LANGUAGE C IMMUTABLE STRICT PARALLEL SAFE LEAKPROOF;
+COMMENT ON FUNCTION ulid_smaller(ulid, ulid) IS 'smaller of two';
+
+CREATE FUNCTION ulid_larger(ulid, ulid) RETURNS ulid
+	AS 'MODULE_PATHNAME'
+	LANGUAGE C IMMUTABLE STRICT PARALLEL SAFE LEAKPROOF;
+COMMENT ON FUNCTION ulid_larger(ulid, ulid) IS 'larger of two';
+
+CREATE AGGREGATE min(ulid) (
+	STYPE = ulid, SFUNC = ulid_smaller, COMBINEFUNC = ulid_smaller,
+	SORTOP = OPERATOR(pg_catalog.<), PARALLEL = SAFE
+);
+COMMENT ON AGGREGATE min(ulid) IS 'lowest of all input values';
+
+CREATE AGGREGATE max(ulid) (
+	STYPE = ulid, SFUNC = ulid_larger, COMBINEFUNC = ulid_larger,
+	SORTOP = OPERATOR(pg_catalog.>), PARALLEL = SAFE
+);
+COMMENT ON AGGREGATE max(ulid) IS 'highest of all input values';
+
+--
+-- btree and hash
+--
+
+CREATE FUNCTION ulid_sortsupport(internal) RETURNS void
+	AS 'MODULE_PATHNAME'
+	LANGUAGE C IMMUTABLE STRICT PARALLEL SAFE;
+COMMENT ON FUNCTION ulid_sortsupport(internal) IS 'sort support';
+
+CREATE FUNCTION ulid_hash(ulid) RETURNS integer
+	AS 'MODULE_PATHNAME'
+	LANGUAGE C IMMUTABLE STRICT PARALLEL SAFE;
+COMMENT ON FUNCTION ulid_hash(ulid) IS 'hash, the same as uuid_hash';
+
+CREATE FUNCTION ulid_hash_extended(ulid, bigint) RETURNS bigint
+	AS 'MODULE_PATHNAME'
+	LANGUAGE C IMMUTABLE STRICT PARALLEL SAFE;
+COMMENT ON FUNCTION ulid_hash_extended(ulid, bigint) IS
+	'hash, the same as uuid_hash_extended';
+
+CREATE OPERATOR CLASS ulid_ops DEFAULT FOR TYPE ulid USING btree AS
+	OPERATOR 1 <,
+	OPERATOR 2 <=,
+	OPERATOR 3 =,
+	OPERATOR 4 >=,
+	OPERATOR 5 >,
+	FUNCTION 1 ulid_cmp(ulid, ulid),
+	FUNCTION 2 ulid_sortsupport(internal),
+	FUNCTION 4 btequalimage(oid);
+COMMENT ON OPERATOR CLASS ulid_ops USING btree IS
+	'ulids in byte order';
+COMMENT ON OPERATOR FAMILY ulid_ops USING btree IS
+	'ulids in byte order';
+
+CREATE OPERATOR CLASS ulid_ops DEFAULT FOR TYPE ulid USING hash AS
+	OPERATOR 1 =,
+	FUNCTION 1 ulid_hash(ulid),
+	FUNCTION 2 ulid_hash_extended(ulid, bigint);
+COMMENT ON OPERATOR CLASS ulid_ops USING hash IS
+	'ulids, hashed as uuids are';
+COMMENT ON OPERATOR FAMILY ulid_ops USING hash IS
+	'ulids, hashed as uuids are';

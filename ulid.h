@@ -1,0 +1,38 @@
+/*
+ * ulid.h
+ *	  The ulid type as a Datum, and what its modules offer each other.
+ */
+#ifndef ULID_H
+#define ULID_H
+
+#include "datatype/timestamp.h"
+#include "fmgr.h"
+
+#include "compat.h"
+#include "crockford.h"
+#include "ulid_bytes.h"
+
+#define DatumGetUlidP(d)	((const Ulid *) DatumGetPointer(d))
+#define UlidPGetDatum(p)	PointerGetDatum(p)
+#define PG_GETARG_ULID_P(n) DatumGetUlidP(PG_GETARG_DATUM(n))
+#define PG_RETURN_ULID_P(p) return UlidPGetDatum(p)
+
+static inline Ulid *
+ulid_copy(const void *bytes)
+{
+	return memcpy(palloc(sizeof(Ulid)), bytes, sizeof(Ulid));
+}
+
+/* ulid.c */
+extern Ulid *ulid_from_string(const char *str, size_t len, struct Node *escontext);
+extern Ulid *ulid_from_binary(const char *bytes, size_t len);
+extern bytea *ulid_make_bytea(const void *bytes, size_t len);
+
+/* ulid_syntax.c */
+extern void ulid_syntax_error(const char *str, size_t len, UlidParseStatus status,
+							  const UlidParseFault *fault, struct Node *escontext);
+
+/* ulid_random.c */
+extern const unsigned char *ulid_draw_randomness(void);
+
+#endif							/* ULID_H */

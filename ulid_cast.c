@@ -1,0 +1,64 @@
+/*
+ * ulid_cast.c
+ *	  Conversions between ulid and strings, uuid and bytea.
+ */
+#include "postgres.h"
+
+#include "nodes/makefuncs.h"
+#include "nodes/supportnodes.h"
+
+#include "ulid.h"
+
+PG_FUNCTION_INFO_V1(ulid_from_text);
+PG_FUNCTION_INFO_V1(ulid_from_text_support);
+PG_FUNCTION_INFO_V1(ulid_same_bytes);
+PG_FUNCTION_INFO_V1(ulid_from_bytea);
+PG_FUNCTION_INFO_V1(ulid_randomness);
+
+Datum
+ulid_from_text(PG_FUNCTION_ARGS)
+{
+	text	   *str = PG_GETARG_TEXT_PP(0);
+
+	PG_RETURN_ULID_P(ulid_from_string(VARDATA_ANY(str), VARSIZE_ANY_EXHDR(str), NULL));
+}
+
+/*
+ * Drop the input collation from the cast.  The parser has no use for it, and
+ * postgres_fdw would not ship "id = $1::text" while it is there.
+ */
+Datum
+ulid_from_text_support(PG_FUNCTION_ARGS)
+{
+	Node	   *request = (Node *) PG_GETARG_POINTER(0);
+	FuncExpr   *call;
+
+	if (!IsA(request, SupportRequestSimplify))
+		PG_RETURN_POINTER(NULL);
+
+	call = ((SupportRequestSimplify *) request)->fcall;
+	PG_RETURN_POINTER(makeFuncExpr(call->funcid, call->funcresulttype, call->args,
+								   InvalidOid, InvalidOid, COERCE_EXPLICIT_CAST));
+}
+
+/* ulid_to_uuid() and ulid_from_uuid() */
+Datum
+ulid_same_bytes(PG_FUNCTION_ARGS)
+{
+	PG_RETURN_DATUM(PG_GETARG_DATUM(0));
+}
+
+Datum
+ulid_from_bytea(PG_FUNCTION_ARGS)
+{
+	bytea	   *bytes = PG_GETARG_BYTEA_PP(0);
+
+	PG_RETURN_ULID_P(ulid_from_binary(VARDATA_ANY(bytes), VARSIZE_ANY_EXHDR(bytes)));
+}
+
+Datum
+ulid_randomness(PG_FUNCTION_ARGS)
+{
+	PG_RETURN_BYTEA_P(ulid_make_bytea(PG_GETARG_ULID_P(0)->data + ULID_TIME_LEN,
+									  ULID_RANDOM_LEN));
+}

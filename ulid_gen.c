@@ -1,0 +1,152 @@
+/*
+ * ulid_gen.c
+ *	  The generators.
+ */
+#include "postgres.h"
+
+#include "storage/spin.h"
+#include "utils/timestamp.h"
+
+#include "ulid_step.h"
+#include "ulid_time.h"
+
+PG_FUNCTION_INFO_V1(gen_ulid);
+PG_FUNCTION_INFO_V1(gen_ulid_at);
+PG_FUNCTION_INFO_V1(gen_monotonic_ulid);
+PG_FUNCTION_INFO_V1(gen_monotonic_ulid_at);
+PG_FUNCTION_INFO_V1(gen_shared_monotonic_ulid);
+
+/* A clock further than this behind the last id earns a warning. */
+#define MAX_QUIET_LAG_MS 10000
+
+typedef struct SharedSequence
+{
+	slock_t		mutex;
+	UlidSequence seq;
+} SharedSequence;
+
+static inline int64
+clock_ms(void)
+{
+	return ulid_time_to_ms(GetCurrentTimestamp(), "system clock");
+}
+
+static inline Ulid *
+random_id(int64 ms)
+{
+	Ulid	   *id = palloc(sizeof(Ulid));
+
+	ulid_set_parts(id, ms, ulid_draw_randomness());
+	return id;
+}
+
+static pg_noinline void
+overflow_error(const Ulid *last)
+{
+	ereport(ERROR,
+			(errcode(ERRCODE_SEQUENCE_GENERATOR_LIMIT_EXCEEDED),
+			 errmsg("monotonic ulid reached the maximum value of its millisecond"),
+			 errdetail("No id follows until the time is later than %s.",
+					   timestamptz_to_str(ulid_get_time(last)))));
+}
+
+static inline Ulid *
+next_id(UlidSequence *seq, int64 ms)
+{
+	if (!ulid_step(seq, ms, ulid_step_is_fresh(seq, ms) ? ulid_draw_randomness() : NULL))
+		overflow_error(&seq->last);
+	return ulid_copy(&seq->last);
+}
+
+/* Warn once each time the clock falls behind, not once for each id. */
+static inline void
+check_lag(const Ulid *id, int64 ms, bool *warned)
+{
+	int64		lag = ulid_get_ms(id) - ms;
+
+	if (unlikely(lag > MAX_QUIET_LAG_MS) && !*warned)
+		ereport(WARNING,
+				(errmsg("system clock is %lld seconds behind the last monotonic ulid",
+						(long long) (lag / 1000)),
+				 errdetail("To stay in order, new ids carry the time %s until the clock passes it.",
+						   timestamptz_to_str(ulid_get_time(id)))));
+	*warned = lag > MAX_QUIET_LAG_MS;
+}
+
+Datum
+gen_ulid(PG_FUNCTION_ARGS)
+{
+	PG_RETURN_ULID_P(random_id(clock_ms()));
+}
+
+Datum
+gen_ulid_at(PG_FUNCTION_ARGS)
+{
+	PG_RETURN_ULID_P(random_id(PG_GETARG_ULID_MS(0)));
+}
+
+Datum
+gen_monotonic_ulid(PG_FUNCTION_ARGS)
+{
+	static UlidSequence seq;
+	static bool warned;
+	int64		ms = clock_ms();
+	Ulid	   *id = next_id(&seq, ms);
+
+	check_lag(id, ms, &warned);
+	PG_RETURN_ULID_P(id);
+}
+
+/* Has its own state, so that a backfill cannot disturb the clock's sequence. */
+Datum
+gen_monotonic_ulid_at(PG_FUNCTION_ARGS)
+{
+	static UlidSequence seq;
+	int64		ms = PG_GETARG_ULID_MS(0);
+
+	/* The id must carry the given time, even an earlier one. */
+	if (ms < ulid_get_ms(&seq.last))
+		seq.started = false;
+	PG_RETURN_ULID_P(next_id(&seq, ms));
+}
+
+static void
+init_shared(void *area)
+{
+	SharedSequence *shared = area;
+
+	memset(shared, 0, sizeof(SharedSequence));
+	SpinLockInit(&shared->mutex);
+}
+
+Datum
+gen_shared_monotonic_ulid(PG_FUNCTION_ARGS)
+{
+	static SharedSequence *shared;
+	static bool warned;
+	const unsigned char *randomness;
+	int64		ms;
+	Ulid		id;
+	bool		stepped;
+
+	if (unlikely(shared == NULL))
+		shared = ulid_attach_shared("ulid", sizeof(SharedSequence), init_shared);
+
+	/*
+	 * Whatever can fail or block happens outside the lock.  If another backend
+	 * gets in first with a later time, that looks like a clock that stepped
+	 * back, and order holds.
+	 */
+	randomness = ulid_draw_randomness();
+	ms = clock_ms();
+
+	SpinLockAcquire(&shared->mutex);
+	stepped = ulid_step(&shared->seq, ms, randomness);
+	id = shared->seq.last;
+	SpinLockRelease(&shared->mutex);
+
+	if (!stepped)
+		overflow_error(&id);
+	check_lag(&id, ms, &warned);
+	PG_RETURN_ULID_P(ulid_copy(&id));
+}

@@ -1,0 +1,40 @@
+/*
+ * ulid_random.c
+ *	  Strong randomness, drawn in bulk.
+ *
+ * A call of pg_strong_random() costs about as much for 10 bytes as for a few
+ * thousand, and far more than everything else in making an id.
+ */
+#include "postgres.h"
+
+#include "miscadmin.h"
+
+#include "ulid.h"
+
+#define POOL_IDS 800
+
+static unsigned char pool[POOL_IDS][ULID_RANDOM_LEN];
+static int	pool_left;
+
+/* A child process must never hand out what its parent had left over. */
+static int	pool_owner;
+
+static pg_noinline void
+refill_pool(void)
+{
+	if (!pg_strong_random(pool, sizeof(pool)))
+		ereport(ERROR,
+				(errcode(ERRCODE_INTERNAL_ERROR),
+				 errmsg("could not generate random values")));
+	pool_left = POOL_IDS;
+	pool_owner = MyProcPid;
+}
+
+/* ULID_RANDOM_LEN unused bytes, valid until the next call */
+const unsigned char *
+ulid_draw_randomness(void)
+{
+	if (unlikely(pool_left == 0 || pool_owner != MyProcPid))
+		refill_pool();
+	return pool[--pool_left];
+}

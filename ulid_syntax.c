@@ -1,0 +1,116 @@
+/*
+ * ulid_syntax.c
+ *	  Tell the user why a string is not a ulid.
+ */
+#include "postgres.h"
+
+#include "mb/pg_wchar.h"
+
+#include "ulid.h"
+
+#define MAX_QUOTED_CHARS	64
+#define DIGITS				"0123456789"
+#define UTF8_BOM			"\xEF\xBB\xBF"
+
+/* The first characters of str, never splitting one */
+static char *
+first_chars(const char *str, size_t len, int nchars)
+{
+	return pnstrdup(str, pg_mbcharcliplen(str, (int) len, nchars));
+}
+
+static char *
+quote_input(const char *str, size_t len)
+{
+	char	   *head = first_chars(str, len, MAX_QUOTED_CHARS);
+
+	return strlen(head) < len ? psprintf("%s...", head) : head;
+}
+
+/* Add the code of any character that might not show, like a no-break space. */
+static char *
+describe_char(const char *str, size_t len)
+{
+	const unsigned char *c = (const unsigned char *) first_chars(str, len, 1);
+
+	if (*c < ' ' || *c == 0x7F)
+		return psprintf("U+%04X", *c);
+	if (IS_HIGHBIT_SET(*c) && GetDatabaseEncoding() == PG_UTF8)
+		return psprintf("\"%s\" (U+%04X)", c, (unsigned int) utf8_to_unicode(c));
+	return psprintf("\"%s\"", c);
+}
+
+/*
+ * Core's date parser would know better, but it depends on settings and can
+ * throw errors of its own.
+ */
+static bool
+looks_like_time(const char *value)
+{
+	static const char *const words[] = {
+		"now", "today", "tomorrow", "yesterday", "epoch", "infinity", "-infinity"
+	};
+	size_t		first = strspn(value, DIGITS);
+	const char *rest = value + first;
+	size_t		second;
+
+	for (size_t i = 0; i < lengthof(words); i++)
+	{
+		if (pg_strcasecmp(value, words[i]) == 0)
+			return true;
+	}
+
+	/* 20260131 */
+	if (first == 8 && (*rest == '\0' || *rest == ' '))
+		return true;
+
+	/* 2026-01-31, 1/31/2026 or 31.1.2026, and whatever follows */
+	if (first < 1 || first > 5 || (*rest != '-' && *rest != '/' && *rest != '.'))
+		return false;
+	second = strspn(rest + 1, DIGITS);
+	return (second == 1 || second == 2) && rest[second + 1] == *rest;
+}
+
+static int
+errdetail_fault(const char *str, size_t len, UlidParseStatus status,
+				const UlidParseFault *fault)
+{
+	if (status == ULID_PARSE_BAD_CHAR)
+		return errdetail("Character %s at position %zu is not valid.",
+						 describe_char(str + fault->bad_char, len - fault->bad_char),
+						 fault->bad_char + 1);
+	return errdetail("The length is %zu, but a ULID has %d characters, and a UUID has 32 hexadecimal digits.",
+					 fault->length, ULID_TEXT_LEN);
+}
+
+static int
+errhint_cause(const char *str, const UlidParseFault *fault)
+{
+	const char *value = first_chars(str + fault->start, fault->length, MAX_QUOTED_CHARS);
+
+	if (looks_like_time(value))
+		return errhint("To compare a ulid with a time, cast the value to timestamptz.");
+	if (strncmp(value, UTF8_BOM, strlen(UTF8_BOM)) == 0)
+		return errhint("The value starts with a byte order mark. Save the file without one, or give it a header line.");
+	return 0;
+}
+
+/* Report the failure of ulid_parse(); returns only for a soft error. */
+void
+ulid_syntax_error(const char *str, size_t len, UlidParseStatus status,
+				  const UlidParseFault *fault, struct Node *escontext)
+{
+	if (status == ULID_PARSE_OVERFLOW)
+		errsave(escontext,
+				(errcode(ERRCODE_NUMERIC_VALUE_OUT_OF_RANGE),
+				 errmsg("value \"%s\" is out of range for type %s",
+						quote_input(str, len), "ulid"),
+				 errdetail("The largest ULID is 7ZZZZZZZZZZZZZZZZZZZZZZZZZ.")));
+	else
+		errsave(escontext,
+				(errcode(ERRCODE_INVALID_TEXT_REPRESENTATION),
+				 errmsg("invalid input syntax for type %s: \"%s\"",
+						"ulid", quote_input(str, len)),
+				 errdetail_fault(str, len, status, fault),
+				 errhint_cause(str, fault)));
+}

@@ -1,0 +1,37 @@
+/*
+ * ulid_time.h
+ *	  Arithmetic between timestamps and the milliseconds in a ulid.
+ *
+ * Timestamps count microseconds from 2000, ulids milliseconds from 1970.
+ */
+#ifndef ULID_TIME_H
+#define ULID_TIME_H
+
+#include "ulid.h"
+
+#define ULID_USECS_PER_MS INT64CONST(1000)
+
+/* A ulid can hold the times from ULID_FIRST_TIME to just before ULID_END_TIME. */
+#define ULID_FIRST_TIME ((UNIX_EPOCH_JDATE - POSTGRES_EPOCH_JDATE) * USECS_PER_DAY)
+#define ULID_END_TIME	(ULID_FIRST_TIME + (ULID_MAX_MS + 1) * ULID_USECS_PER_MS)
+
+extern void ulid_time_range_error(const char *subject, TimestampTz t);
+
+/* Rounds down.  "subject" says in an error where the time came from. */
+static inline int64
+ulid_time_to_ms(TimestampTz t, const char *subject)
+{
+	if (unlikely(t < ULID_FIRST_TIME || t >= ULID_END_TIME))
+		ulid_time_range_error(subject, t);
+	return (t - ULID_FIRST_TIME) / ULID_USECS_PER_MS;
+}
+
+#define PG_GETARG_ULID_MS(n) ulid_time_to_ms(PG_GETARG_INT64(n), "timestamp")
+
+static inline TimestampTz
+ulid_get_time(const Ulid *id)
+{
+	return ULID_FIRST_TIME + ulid_get_ms(id) * ULID_USECS_PER_MS;
+}
+
+#endif							/* ULID_TIME_H */
