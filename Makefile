@@ -14,7 +14,7 @@ OBJS = \
 	ulid_syntax.o \
 	ulid_time.o
 
-REGRESS = setup catalog io binary casts generate compare indexes queries
+REGRESS = setup catalog io copy casts generate compare indexes queries
 REGRESS_OPTS = --encoding=UTF8 --no-locale
 
 EXTRA_CLEAN = test/unit

@@ -1,0 +1,37 @@
+--
+-- What the extension declares
+--
+CREATE TEMP VIEW members AS
+SELECT classid, objid FROM pg_depend
+WHERE deptype = 'e' AND refobjid = (SELECT oid FROM pg_extension WHERE extname = 'ulid');
+
+SELECT amname, opcname, opcdefault, amvalidate(c.oid)
+FROM pg_opclass c JOIN pg_am a ON a.oid = opcmethod
+WHERE opcintype = 'ulid'::regtype ORDER BY 1, 2;
+
+-- Stored as uuid is
+SELECT typname, typlen, typbyval, typalign, typstorage, typcategory
+FROM pg_type WHERE oid IN ('ulid'::regtype, 'uuid'::regtype) ORDER BY 1;
+
+-- Contexts: implicit, assignment, explicit.  Methods: function, binary.
+SELECT castsource::regtype::text AS source, casttarget::regtype::text AS target,
+	castcontext, castmethod
+FROM pg_cast WHERE 'ulid'::regtype IN (castsource, casttarget) ORDER BY 3, 1, 2;
+
+SELECT o.oid::regoperator::text AS operator, c.oprname AS commutator, n.oprname AS negator,
+	o.oprrest, o.oprcanhash AND o.oprcanmerge AS joins, proleakproof AS leakproof
+FROM members JOIN pg_operator o ON classid = o.tableoid AND objid = o.oid
+	JOIN pg_operator c ON c.oid = o.oprcom
+	JOIN pg_operator n ON n.oid = o.oprnegate
+	JOIN pg_proc p ON p.oid = o.oprcode
+WHERE o.oprnamespace = 'pg_catalog'::regnamespace ORDER BY 1;
+
+-- Every other function is immutable, strict and parallel safe.
+SELECT oid::regprocedure::text AS function, provolatile, proisstrict, proparallel
+FROM members JOIN pg_proc p ON classid = p.tableoid AND objid = p.oid
+WHERE prokind = 'f' AND (provolatile, proisstrict, proparallel) <> ('i', true, 's') ORDER BY 1;
+
+-- Objects without a comment, apart from the array type
+SELECT pg_describe_object(classid, objid, 0) AS uncommented FROM members
+WHERE (classid, objid) NOT IN (SELECT classoid, objoid FROM pg_description)
+	AND (classid, objid) <> ('pg_type'::regclass, 'ulid[]'::regtype);

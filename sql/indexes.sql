@@ -1,0 +1,44 @@
+--
+-- Each kind of index finds what a table scan of the equal uuids finds.
+--
+CREATE TABLE indexed AS SELECT * FROM samples ORDER BY u;
+
+CREATE FUNCTION pg_temp.try_index(definition text, operators text[])
+RETURNS TABLE (op text, indexed boolean, wrong bigint) LANGUAGE plpgsql AS $$
+DECLARE
+	query text;
+BEGIN
+	EXECUTE 'CREATE INDEX under_test ON indexed USING ' || definition;
+	FOREACH op IN ARRAY operators LOOP
+		query := format('SELECT count(*) FROM probes p WHERE
+			(SELECT ARRAY[count(*), sum(n)] FROM indexed WHERE id %1$s p.id) <>
+			(SELECT ARRAY[count(*), sum(n)] FROM samples WHERE u %1$s p.u)', op);
+		indexed := EXISTS (SELECT FROM plan(query) line WHERE line ~ 'Index Cond: \(id ');
+		EXECUTE query INTO wrong;
+		RETURN NEXT;
+	END LOOP;
+	DROP INDEX under_test;
+END $$;
+
+SET enable_seqscan = off;
+SELECT * FROM pg_temp.try_index('btree (id)', '{<, <=, =, >=, >}');
+SELECT * FROM pg_temp.try_index('hash (id)', '{=}');
+RESET enable_seqscan;
+
+-- A btree that grew row by row is sound, and answers min and max.
+CREATE EXTENSION amcheck;
+TRUNCATE indexed;
+CREATE INDEX grown ON indexed (id);
+INSERT INTO indexed SELECT * FROM samples;
+VACUUM ANALYZE indexed;
+SELECT bt_index_parent_check('grown', heapallindexed => true, rootdescend => true);
+SELECT plan('SELECT min(id) FROM indexed');
+SELECT min(id), max(id) FROM indexed;
+
+-- Repeated keys are stored once.
+CREATE TEMP TABLE repeats AS SELECT id FROM probes, generate_series(1, 200);
+CREATE INDEX packed ON repeats (id);
+CREATE INDEX unpacked ON repeats (id) WITH (deduplicate_items = off);
+SELECT pg_relation_size('packed') * 3 < pg_relation_size('unpacked') AS deduplicated;
+
+DROP TABLE indexed;
