@@ -7,14 +7,17 @@ OBJS = \
 	$(WIN32RES) \
 	crockford.o \
 	ulid.o \
+	ulid_bounds.o \
 	ulid_cast.o \
 	ulid_gen.o \
+	ulid_plan.o \
 	ulid_random.o \
 	ulid_sort.o \
 	ulid_syntax.o \
 	ulid_time.o
 
-REGRESS = setup catalog io copy casts generate compare indexes queries
+REGRESS = setup catalog io copy casts generate compare indexes queries \
+	time_results time_plans
 REGRESS_OPTS = --encoding=UTF8 --no-locale
 
 EXTRA_CLEAN = test/unit

@@ -363,3 +363,193 @@ COMMENT ON OPERATOR CLASS ulid_ops USING hash IS
 	'ulids, hashed as uuids are';
 COMMENT ON OPERATOR FAMILY ulid_ops USING hash IS
 	'ulids, hashed as uuids are';
+
+--
+-- Comparing with time
+--
+-- The planner rewrites these operators as calls of the four bound functions.
+-- postgres_fdw sends those names to other servers, so they can never change.
+--
+
+CREATE FUNCTION ulid_before_min(timestamptz, boolean) RETURNS ulid
+	AS 'MODULE_PATHNAME'
+	LANGUAGE C IMMUTABLE STRICT PARALLEL SAFE LEAKPROOF;
+COMMENT ON FUNCTION ulid_before_min(timestamptz, boolean) IS
+	'lowest id before the time, or at it if the flag is true';
+
+CREATE FUNCTION ulid_before_max(timestamptz, boolean) RETURNS ulid
+	AS 'MODULE_PATHNAME'
+	LANGUAGE C IMMUTABLE STRICT PARALLEL SAFE LEAKPROOF;
+COMMENT ON FUNCTION ulid_before_max(timestamptz, boolean) IS
+	'highest id before the time, or at it if the flag is true';
+
+CREATE FUNCTION ulid_after_min(timestamptz, boolean) RETURNS ulid
+	AS 'MODULE_PATHNAME'
+	LANGUAGE C IMMUTABLE STRICT PARALLEL SAFE LEAKPROOF;
+COMMENT ON FUNCTION ulid_after_min(timestamptz, boolean) IS
+	'lowest id after the time, or at it if the flag is true';
+
+CREATE FUNCTION ulid_after_max(timestamptz, boolean) RETURNS ulid
+	AS 'MODULE_PATHNAME'
+	LANGUAGE C IMMUTABLE STRICT PARALLEL SAFE LEAKPROOF;
+COMMENT ON FUNCTION ulid_after_max(timestamptz, boolean) IS
+	'highest id after the time, or at it if the flag is true';
+
+CREATE FUNCTION ulid_time_support(internal) RETURNS internal
+	AS 'MODULE_PATHNAME'
+	LANGUAGE C IMMUTABLE STRICT PARALLEL SAFE;
+COMMENT ON FUNCTION ulid_time_support(internal) IS
+	'planner support for comparisons with time';
+
+CREATE FUNCTION ulid_lt_timestamptz(ulid, timestamptz) RETURNS boolean
+	AS 'MODULE_PATHNAME'
+	LANGUAGE C IMMUTABLE STRICT PARALLEL SAFE LEAKPROOF SUPPORT ulid_time_support;
+COMMENT ON FUNCTION ulid_lt_timestamptz(ulid, timestamptz) IS
+	'implementation of < operator';
+
+CREATE FUNCTION ulid_le_timestamptz(ulid, timestamptz) RETURNS boolean
+	AS 'MODULE_PATHNAME'
+	LANGUAGE C IMMUTABLE STRICT PARALLEL SAFE LEAKPROOF SUPPORT ulid_time_support;
+COMMENT ON FUNCTION ulid_le_timestamptz(ulid, timestamptz) IS
+	'implementation of <= operator';
+
+CREATE FUNCTION ulid_gt_timestamptz(ulid, timestamptz) RETURNS boolean
+	AS 'MODULE_PATHNAME'
+	LANGUAGE C IMMUTABLE STRICT PARALLEL SAFE LEAKPROOF SUPPORT ulid_time_support;
+COMMENT ON FUNCTION ulid_gt_timestamptz(ulid, timestamptz) IS
+	'implementation of > operator';
+
+CREATE FUNCTION ulid_ge_timestamptz(ulid, timestamptz) RETURNS boolean
+	AS 'MODULE_PATHNAME'
+	LANGUAGE C IMMUTABLE STRICT PARALLEL SAFE LEAKPROOF SUPPORT ulid_time_support;
+COMMENT ON FUNCTION ulid_ge_timestamptz(ulid, timestamptz) IS
+	'implementation of >= operator';
+
+CREATE FUNCTION timestamptz_lt_ulid(timestamptz, ulid) RETURNS boolean
+	AS 'MODULE_PATHNAME'
+	LANGUAGE C IMMUTABLE STRICT PARALLEL SAFE LEAKPROOF SUPPORT ulid_time_support;
+COMMENT ON FUNCTION timestamptz_lt_ulid(timestamptz, ulid) IS
+	'implementation of < operator';
+
+CREATE FUNCTION timestamptz_le_ulid(timestamptz, ulid) RETURNS boolean
+	AS 'MODULE_PATHNAME'
+	LANGUAGE C IMMUTABLE STRICT PARALLEL SAFE LEAKPROOF SUPPORT ulid_time_support;
+COMMENT ON FUNCTION timestamptz_le_ulid(timestamptz, ulid) IS
+	'implementation of <= operator';
+
+CREATE FUNCTION timestamptz_gt_ulid(timestamptz, ulid) RETURNS boolean
+	AS 'MODULE_PATHNAME'
+	LANGUAGE C IMMUTABLE STRICT PARALLEL SAFE LEAKPROOF SUPPORT ulid_time_support;
+COMMENT ON FUNCTION timestamptz_gt_ulid(timestamptz, ulid) IS
+	'implementation of > operator';
+
+CREATE FUNCTION timestamptz_ge_ulid(timestamptz, ulid) RETURNS boolean
+	AS 'MODULE_PATHNAME'
+	LANGUAGE C IMMUTABLE STRICT PARALLEL SAFE LEAKPROOF SUPPORT ulid_time_support;
+COMMENT ON FUNCTION timestamptz_ge_ulid(timestamptz, ulid) IS
+	'implementation of >= operator';
+
+CREATE OPERATOR pg_catalog.< (
+	LEFTARG = ulid, RIGHTARG = timestamptz, FUNCTION = ulid_lt_timestamptz,
+	COMMUTATOR = OPERATOR(pg_catalog.>), NEGATOR = OPERATOR(pg_catalog.>=),
+	RESTRICT = scalarltsel, JOIN = scalarltjoinsel
+);
+COMMENT ON OPERATOR pg_catalog.< (ulid, timestamptz) IS 'earlier than';
+
+CREATE OPERATOR pg_catalog.<= (
+	LEFTARG = ulid, RIGHTARG = timestamptz, FUNCTION = ulid_le_timestamptz,
+	COMMUTATOR = OPERATOR(pg_catalog.>=), NEGATOR = OPERATOR(pg_catalog.>),
+	RESTRICT = scalarlesel, JOIN = scalarlejoinsel
+);
+COMMENT ON OPERATOR pg_catalog.<= (ulid, timestamptz) IS 'no later than';
+
+CREATE OPERATOR pg_catalog.> (
+	LEFTARG = ulid, RIGHTARG = timestamptz, FUNCTION = ulid_gt_timestamptz,
+	COMMUTATOR = OPERATOR(pg_catalog.<), NEGATOR = OPERATOR(pg_catalog.<=),
+	RESTRICT = scalargtsel, JOIN = scalargtjoinsel
+);
+COMMENT ON OPERATOR pg_catalog.> (ulid, timestamptz) IS 'later than';
+
+CREATE OPERATOR pg_catalog.>= (
+	LEFTARG = ulid, RIGHTARG = timestamptz, FUNCTION = ulid_ge_timestamptz,
+	COMMUTATOR = OPERATOR(pg_catalog.<=), NEGATOR = OPERATOR(pg_catalog.<),
+	RESTRICT = scalargesel, JOIN = scalargejoinsel
+);
+COMMENT ON OPERATOR pg_catalog.>= (ulid, timestamptz) IS 'no earlier than';
+
+CREATE OPERATOR pg_catalog.< (
+	LEFTARG = timestamptz, RIGHTARG = ulid, FUNCTION = timestamptz_lt_ulid,
+	COMMUTATOR = OPERATOR(pg_catalog.>), NEGATOR = OPERATOR(pg_catalog.>=),
+	RESTRICT = scalarltsel, JOIN = scalarltjoinsel
+);
+COMMENT ON OPERATOR pg_catalog.< (timestamptz, ulid) IS 'earlier than';
+
+CREATE OPERATOR pg_catalog.<= (
+	LEFTARG = timestamptz, RIGHTARG = ulid, FUNCTION = timestamptz_le_ulid,
+	COMMUTATOR = OPERATOR(pg_catalog.>=), NEGATOR = OPERATOR(pg_catalog.>),
+	RESTRICT = scalarlesel, JOIN = scalarlejoinsel
+);
+COMMENT ON OPERATOR pg_catalog.<= (timestamptz, ulid) IS 'no later than';
+
+CREATE OPERATOR pg_catalog.> (
+	LEFTARG = timestamptz, RIGHTARG = ulid, FUNCTION = timestamptz_gt_ulid,
+	COMMUTATOR = OPERATOR(pg_catalog.<), NEGATOR = OPERATOR(pg_catalog.<=),
+	RESTRICT = scalargtsel, JOIN = scalargtjoinsel
+);
+COMMENT ON OPERATOR pg_catalog.> (timestamptz, ulid) IS 'later than';
+
+CREATE OPERATOR pg_catalog.>= (
+	LEFTARG = timestamptz, RIGHTARG = ulid, FUNCTION = timestamptz_ge_ulid,
+	COMMUTATOR = OPERATOR(pg_catalog.<=), NEGATOR = OPERATOR(pg_catalog.<),
+	RESTRICT = scalargesel, JOIN = scalargejoinsel
+);
+COMMENT ON OPERATOR pg_catalog.>= (timestamptz, ulid) IS 'no earlier than';
+
+--
+-- BRIN, from the server's own parts
+--
+
+CREATE OPERATOR CLASS ulid_minmax_ops DEFAULT FOR TYPE ulid USING brin AS
+	OPERATOR 1 <,
+	OPERATOR 2 <=,
+	OPERATOR 3 =,
+	OPERATOR 4 >=,
+	OPERATOR 5 >,
+	FUNCTION 1 brin_minmax_opcinfo(internal),
+	FUNCTION 2 brin_minmax_add_value(internal, internal, internal, internal),
+	FUNCTION 3 brin_minmax_consistent(internal, internal, internal),
+	FUNCTION 4 brin_minmax_union(internal, internal, internal);
+COMMENT ON OPERATOR CLASS ulid_minmax_ops USING brin IS
+	'one range of ulids for each block range';
+COMMENT ON OPERATOR FAMILY ulid_minmax_ops USING brin IS
+	'one range of ulids for each block range';
+
+CREATE OPERATOR CLASS ulid_minmax_multi_ops FOR TYPE ulid USING brin AS
+	OPERATOR 1 <,
+	OPERATOR 2 <=,
+	OPERATOR 3 =,
+	OPERATOR 4 >=,
+	OPERATOR 5 >,
+	FUNCTION 1 brin_minmax_multi_opcinfo(internal),
+	FUNCTION 2 brin_minmax_multi_add_value(internal, internal, internal, internal),
+	FUNCTION 3 brin_minmax_multi_consistent(internal, internal, internal, integer),
+	FUNCTION 4 brin_minmax_multi_union(internal, internal, internal),
+	FUNCTION 5 brin_minmax_multi_options(internal),
+	FUNCTION 11 brin_minmax_multi_distance_uuid(internal, internal);
+COMMENT ON OPERATOR CLASS ulid_minmax_multi_ops USING brin IS
+	'several ranges of ulids for each block range';
+COMMENT ON OPERATOR FAMILY ulid_minmax_multi_ops USING brin IS
+	'several ranges of ulids for each block range';
+
+CREATE OPERATOR CLASS ulid_bloom_ops FOR TYPE ulid USING brin AS
+	OPERATOR 1 =,
+	FUNCTION 1 brin_bloom_opcinfo(internal),
+	FUNCTION 2 brin_bloom_add_value(internal, internal, internal, internal),
+	FUNCTION 3 brin_bloom_consistent(internal, internal, internal, integer),
+	FUNCTION 4 brin_bloom_union(internal, internal, internal),
+	FUNCTION 5 brin_bloom_options(internal),
+	FUNCTION 11 ulid_hash(ulid);
+COMMENT ON OPERATOR CLASS ulid_bloom_ops USING brin IS
+	'a Bloom filter of ulids for each block range';
+COMMENT ON OPERATOR FAMILY ulid_bloom_ops USING brin IS
+	'a Bloom filter of ulids for each block range';

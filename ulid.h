@@ -23,6 +23,16 @@ ulid_copy(const void *bytes)
 	return memcpy(palloc(sizeof(Ulid)), bytes, sizeof(Ulid));
 }
 
+/* The C function behind a SQL function: an identity that no user can forge */
+static inline PGFunction
+ulid_function_address(Oid funcid)
+{
+	FmgrInfo	info;
+
+	fmgr_info(funcid, &info);
+	return info.fn_addr;
+}
+
 /* ulid.c */
 extern Ulid *ulid_from_string(const char *str, size_t len, struct Node *escontext);
 extern Ulid *ulid_from_binary(const char *bytes, size_t len);

@@ -28,7 +28,6 @@ SELECT ids::uuid[] = (SELECT array_agg(u ORDER BY n) FROM samples) AS same FROM 
 \copy loaded (id) FROM 'results/samples.data' (FORMAT binary)
 \copy (SELECT repeat('x', 17)) TO 'results/samples.data' (FORMAT binary)
 \copy loaded (id) FROM 'results/samples.data' (FORMAT binary)
-\echo :LAST_ERROR_SQLSTATE
 \copy (SELECT '01HTQW311N1KR5G0Y75M3EF00H') TO 'results/samples.data' (FORMAT binary)
 \copy loaded (id) FROM 'results/samples.data' (FORMAT binary)
 

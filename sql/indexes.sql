@@ -23,6 +23,10 @@ END $$;
 SET enable_seqscan = off;
 SELECT * FROM pg_temp.try_index('btree (id)', '{<, <=, =, >=, >}');
 SELECT * FROM pg_temp.try_index('hash (id)', '{=}');
+SELECT * FROM pg_temp.try_index('brin (id) WITH (pages_per_range = 2)', '{<, <=, =, >=, >}');
+SELECT * FROM pg_temp.try_index('brin (id ulid_minmax_multi_ops) WITH (pages_per_range = 2)',
+	'{<, <=, =, >=, >}');
+SELECT * FROM pg_temp.try_index('brin (id ulid_bloom_ops) WITH (pages_per_range = 2)', '{=}');
 RESET enable_seqscan;
 
 -- A btree that grew row by row is sound, and answers min and max.

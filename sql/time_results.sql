@@ -1,0 +1,110 @@
+--
+-- "id OP t" means exactly "id::timestamptz OP t", however it is planned.
+--
+SET timezone = 'UTC';
+
+-- Both ends and the middle of the first, the last and some other milliseconds
+CREATE TABLE moments AS
+SELECT t FROM unnest('{1970-01-01, 1970-01-01 00:00:00.001, 1999-12-31 23:59:59.999, 2000-01-01,
+	10889-08-02 05:31:50.654, 10889-08-02 05:31:50.655}'::timestamptz[]) t
+UNION ALL SELECT id::timestamptz FROM samples WHERE n BETWEEN 1 AND 4;
+
+CREATE TABLE stamped AS
+SELECT row_number() OVER (ORDER BY id)::integer AS n, id, id::timestamptz AS at FROM (
+	SELECT make_ulid(t, decode(repeat(byte, 10), 'hex')) FROM moments, unnest('{00, 80, ff}'::text[]) byte
+	UNION ALL SELECT id FROM probes) s (id);
+
+CREATE TABLE times AS
+SELECT t + us * interval '1 microsecond' AS t FROM moments, unnest('{-1000, -1, 0, 1, 999, 1000}'::integer[]) us
+UNION ALL SELECT unnest('{-infinity, 4713-01-01 BC, 294276-12-31, infinity, NULL}'::timestamptz[]);
+
+-- Try every operator, both ways round, plain and negated, with every time as a
+-- constant and as a parameter.  The oracle is the same test of the "at" column.
+CREATE FUNCTION pg_temp.try_times(source text, OUT tried integer, OUT wrong integer)
+LANGUAGE plpgsql AS $$
+DECLARE
+	query text;
+	t timestamptz;
+	want integer[];
+	as_constant integer[];
+	as_parameter integer[];
+BEGIN
+	tried := 0;
+	wrong := 0;
+	FOR query IN
+		SELECT format('SELECT array_agg(n ORDER BY n) FROM %%s WHERE %s (%s)', negation, replace(form, '?', op))
+		FROM unnest('{<, <=, >, >=}'::text[]) op, unnest('{%2$s ? %3$s, %3$s ? %2$s}'::text[]) form,
+			unnest('{"", NOT}'::text[]) negation
+	LOOP
+		EXECUTE 'PREPARE generic (timestamptz) AS ' || format(query, source, 'id', '$1');
+		FOR t IN TABLE times LOOP
+			EXECUTE format(query, 'stamped', 'at', quote_nullable(t)) INTO want;
+			EXECUTE format(query, source, 'id', quote_nullable(t) || '::timestamptz') INTO as_constant;
+			EXECUTE format('EXECUTE generic (%L)', t) INTO as_parameter;
+			tried := tried + 1;
+			IF as_constant IS DISTINCT FROM want OR as_parameter IS DISTINCT FROM want THEN
+				wrong := wrong + 1;
+			END IF;
+		END LOOP;
+		DEALLOCATE generic;
+	END LOOP;
+END $$;
+
+SET plan_cache_mode = force_generic_plan;
+SELECT * FROM pg_temp.try_times('stamped');
+
+CREATE FUNCTION pg_temp.try_index(definition text, OUT indexed boolean, OUT tried integer, OUT wrong integer)
+LANGUAGE plpgsql SET enable_seqscan = off AS $$
+BEGIN
+	CREATE TABLE indexed (LIKE stamped) WITH (fillfactor = 10);
+	INSERT INTO indexed SELECT * FROM stamped ORDER BY n;
+	EXECUTE 'CREATE INDEX ON indexed USING ' || definition;
+	indexed := EXISTS (SELECT FROM plan('SELECT n FROM indexed WHERE id < now()') p WHERE p ~ 'Index Cond');
+	SELECT * INTO tried, wrong FROM pg_temp.try_times('indexed');
+	DROP TABLE indexed;
+END $$;
+SELECT definition, r.* FROM unnest(ARRAY[
+	'btree (id)',
+	'brin (id) WITH (pages_per_range = 1)',
+	'brin (id ulid_minmax_multi_ops) WITH (pages_per_range = 1)']) definition, pg_temp.try_index(definition) r;
+
+-- Partitions that meet at, and inside, a millisecond
+CREATE TABLE parts (LIKE stamped) PARTITION BY RANGE (id);
+CREATE TABLE parts_1 PARTITION OF parts FOR VALUES FROM (MINVALUE) TO (ulid_max('1970-01-01'));
+CREATE TABLE parts_2 PARTITION OF parts FOR VALUES FROM (ulid_max('1970-01-01')) TO (ulid_min('2000-01-01'));
+CREATE TABLE parts_3 PARTITION OF parts FOR VALUES FROM (ulid_min('2000-01-01')) TO ('7ZZZZZZZZZZZZZZZZZZZZZZZZZ');
+CREATE TABLE parts_4 PARTITION OF parts DEFAULT;
+INSERT INTO parts TABLE stamped;
+SELECT * FROM pg_temp.try_times('parts');
+
+-- As values, where NULL and false differ: rewritten, and (being volatile) not
+CREATE FUNCTION pg_temp.volatile(t timestamptz) RETURNS timestamptz
+LANGUAGE plpgsql AS 'BEGIN RETURN t; END';
+SELECT count(*) AS pairs,
+	count(*) FILTER (WHERE want <> ARRAY[id < t, id <= t, id > t, id >= t, t > id, t >= id, t < id, t <= id]) AS rewritten_wrong,
+	count(*) FILTER (WHERE want <> ARRAY[
+		id < pg_temp.volatile(t), id <= pg_temp.volatile(t), id > pg_temp.volatile(t), id >= pg_temp.volatile(t),
+		pg_temp.volatile(t) > id, pg_temp.volatile(t) >= id, pg_temp.volatile(t) < id, pg_temp.volatile(t) <= id]) AS direct_wrong
+FROM stamped, times, LATERAL (SELECT ARRAY[at < t, at <= t, at > t, at >= t, t > at, t >= at, t < at, t <= at]) w (want);
+
+-- With columns on the time side only
+SELECT count(*) AS wrong FROM stamped WHERE EXISTS (SELECT FROM times WHERE
+	ARRAY[id < t, id <= t, t < id, t <= id] <> ARRAY[at < t, at <= t, t < at, t <= at] OFFSET 0);
+
+-- A date or a timestamp is in the session's zone: here midnight is 18:15 UTC.
+SET timezone = 'Asia/Kathmandu';
+SELECT id >= date '2024-01-02' AS date, id >= timestamp '2024-01-02 00:00' AS timestamp
+FROM unnest(ARRAY[ulid_max('2024-01-01 18:14:59.999+00'), ulid_min('2024-01-01 18:15+00')]) id;
+
+-- A volatile operand is evaluated once a row.
+CREATE TEMP SEQUENCE calls;
+SELECT count(*) AS rows FROM stamped WHERE id IS NULL OR id > to_timestamp(-nextval('calls'));
+SELECT currval('calls') = count(id) AS once_each FROM stamped;
+ALTER SEQUENCE calls RESTART;
+SELECT count(*) AS rows FROM stamped WHERE gen_ulid(to_timestamp(nextval('calls') + n)) > timestamptz 'epoch';
+SELECT currval('calls') = count(*) AS once_each FROM stamped;
+
+-- So is one that returns a set.
+SELECT id >= unnest('{1960-01-01, 2030-01-01}'::timestamptz[]) AS after FROM stamped WHERE n = 1;
+
+DROP TABLE moments, stamped, times, parts;

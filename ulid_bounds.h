@@ -1,0 +1,33 @@
+/*
+ * ulid_bounds.h
+ *	  Comparing an id with a time, and the range of ids that passes.
+ */
+#ifndef ULID_BOUNDS_H
+#define ULID_BOUNDS_H
+
+#include "ulid.h"
+
+/* The ids from min to max, both included.  Empty is all ones to zero. */
+typedef struct UlidRange
+{
+	Ulid		min;
+	Ulid		max;
+} UlidRange;
+
+/* The ids whose time is before t, or after it; "inclusive" adds those at t. */
+extern UlidRange ulid_range_before(TimestampTz t, bool inclusive);
+extern UlidRange ulid_range_after(TimestampTz t, bool inclusive);
+
+/* The planner code recognises these by address. */
+extern PGDLLEXPORT Datum ulid_lt_timestamptz(PG_FUNCTION_ARGS);
+extern PGDLLEXPORT Datum ulid_le_timestamptz(PG_FUNCTION_ARGS);
+extern PGDLLEXPORT Datum ulid_gt_timestamptz(PG_FUNCTION_ARGS);
+extern PGDLLEXPORT Datum ulid_ge_timestamptz(PG_FUNCTION_ARGS);
+extern PGDLLEXPORT Datum timestamptz_lt_ulid(PG_FUNCTION_ARGS);
+extern PGDLLEXPORT Datum timestamptz_le_ulid(PG_FUNCTION_ARGS);
+extern PGDLLEXPORT Datum timestamptz_gt_ulid(PG_FUNCTION_ARGS);
+extern PGDLLEXPORT Datum timestamptz_ge_ulid(PG_FUNCTION_ARGS);
+extern PGDLLEXPORT Datum ulid_before_min(PG_FUNCTION_ARGS);
+extern PGDLLEXPORT Datum ulid_after_max(PG_FUNCTION_ARGS);
+
+#endif							/* ULID_BOUNDS_H */
