@@ -10,6 +10,8 @@ OBJS = \
 	ulid_bounds.o \
 	ulid_cast.o \
 	ulid_gen.o \
+	ulid_gin.o \
+	ulid_gist.o \
 	ulid_plan.o \
 	ulid_random.o \
 	ulid_sort.o \
@@ -17,7 +19,7 @@ OBJS = \
 	ulid_time.o
 
 REGRESS = setup catalog io copy casts generate compare indexes queries \
-	time_results time_plans
+	exclusion time_results time_plans sweep
 REGRESS_OPTS = --encoding=UTF8 --no-locale
 
 EXTRA_CLEAN = test/unit

@@ -553,3 +553,134 @@ COMMENT ON OPERATOR CLASS ulid_bloom_ops USING brin IS
 	'a Bloom filter of ulids for each block range';
 COMMENT ON OPERATOR FAMILY ulid_bloom_ops USING brin IS
 	'a Bloom filter of ulids for each block range';
+
+--
+-- GiST
+--
+-- The strategy numbers are the standard ones of stratnum.h, which the server
+-- can translate for WITHOUT OVERLAPS.
+--
+
+CREATE FUNCTION ulid_gist_consistent(internal, ulid, smallint, oid, internal)
+	RETURNS boolean
+	AS 'MODULE_PATHNAME'
+	LANGUAGE C IMMUTABLE STRICT PARALLEL SAFE;
+COMMENT ON FUNCTION ulid_gist_consistent(internal, ulid, smallint, oid, internal) IS
+	'GiST support';
+
+CREATE FUNCTION ulid_gist_union(internal, internal) RETURNS bytea
+	AS 'MODULE_PATHNAME'
+	LANGUAGE C IMMUTABLE STRICT PARALLEL SAFE;
+COMMENT ON FUNCTION ulid_gist_union(internal, internal) IS 'GiST support';
+
+CREATE FUNCTION ulid_gist_compress(internal) RETURNS internal
+	AS 'MODULE_PATHNAME'
+	LANGUAGE C IMMUTABLE STRICT PARALLEL SAFE;
+COMMENT ON FUNCTION ulid_gist_compress(internal) IS 'GiST support';
+
+CREATE FUNCTION ulid_gist_penalty(internal, internal, internal) RETURNS internal
+	AS 'MODULE_PATHNAME'
+	LANGUAGE C IMMUTABLE STRICT PARALLEL SAFE;
+COMMENT ON FUNCTION ulid_gist_penalty(internal, internal, internal) IS
+	'GiST support';
+
+CREATE FUNCTION ulid_gist_picksplit(internal, internal) RETURNS internal
+	AS 'MODULE_PATHNAME'
+	LANGUAGE C IMMUTABLE STRICT PARALLEL SAFE;
+COMMENT ON FUNCTION ulid_gist_picksplit(internal, internal) IS 'GiST support';
+
+CREATE FUNCTION ulid_gist_same(bytea, bytea, internal) RETURNS internal
+	AS 'MODULE_PATHNAME'
+	LANGUAGE C IMMUTABLE STRICT PARALLEL SAFE;
+COMMENT ON FUNCTION ulid_gist_same(bytea, bytea, internal) IS 'GiST support';
+
+CREATE FUNCTION ulid_gist_fetch(internal) RETURNS internal
+	AS 'MODULE_PATHNAME'
+	LANGUAGE C IMMUTABLE STRICT PARALLEL SAFE;
+COMMENT ON FUNCTION ulid_gist_fetch(internal) IS 'GiST support';
+
+CREATE OPERATOR CLASS ulid_ops DEFAULT FOR TYPE ulid USING gist AS
+	OPERATOR 18 =,
+	OPERATOR 19 <>,
+	OPERATOR 20 <,
+	OPERATOR 21 <=,
+	OPERATOR 22 >,
+	OPERATOR 23 >=,
+	FUNCTION 1 ulid_gist_consistent(internal, ulid, smallint, oid, internal),
+	FUNCTION 2 ulid_gist_union(internal, internal),
+	FUNCTION 3 ulid_gist_compress(internal),
+	FUNCTION 5 ulid_gist_penalty(internal, internal, internal),
+	FUNCTION 6 ulid_gist_picksplit(internal, internal),
+	FUNCTION 7 ulid_gist_same(bytea, bytea, internal),
+	FUNCTION 9 ulid_gist_fetch(internal),
+	FUNCTION 11 bytea_sortsupport(internal),
+	STORAGE bytea;
+COMMENT ON OPERATOR CLASS ulid_ops USING gist IS
+	'ulids in exclusion constraints and multicolumn GiST indexes';
+COMMENT ON OPERATOR FAMILY ulid_ops USING gist IS
+	'ulids in exclusion constraints and multicolumn GiST indexes';
+
+--
+-- GIN
+--
+
+CREATE FUNCTION ulid_gin_extract_value(ulid, internal) RETURNS internal
+	AS 'MODULE_PATHNAME'
+	LANGUAGE C IMMUTABLE STRICT PARALLEL SAFE;
+COMMENT ON FUNCTION ulid_gin_extract_value(ulid, internal) IS 'GIN support';
+
+CREATE FUNCTION ulid_gin_extract_query(ulid, internal, smallint, internal, internal)
+	RETURNS internal
+	AS 'MODULE_PATHNAME'
+	LANGUAGE C IMMUTABLE STRICT PARALLEL SAFE;
+COMMENT ON FUNCTION ulid_gin_extract_query(ulid, internal, smallint, internal, internal) IS
+	'GIN support';
+
+CREATE FUNCTION ulid_gin_consistent(internal, smallint, ulid, integer, internal, internal)
+	RETURNS boolean
+	AS 'MODULE_PATHNAME'
+	LANGUAGE C IMMUTABLE STRICT PARALLEL SAFE;
+COMMENT ON FUNCTION ulid_gin_consistent(internal, smallint, ulid, integer, internal, internal) IS
+	'GIN support';
+
+CREATE FUNCTION ulid_gin_compare_partial(ulid, ulid, smallint, internal)
+	RETURNS integer
+	AS 'MODULE_PATHNAME'
+	LANGUAGE C IMMUTABLE STRICT PARALLEL SAFE;
+COMMENT ON FUNCTION ulid_gin_compare_partial(ulid, ulid, smallint, internal) IS
+	'GIN support';
+
+CREATE OPERATOR CLASS ulid_ops DEFAULT FOR TYPE ulid USING gin AS
+	OPERATOR 1 <,
+	OPERATOR 2 <=,
+	OPERATOR 3 =,
+	OPERATOR 4 >=,
+	OPERATOR 5 >,
+	FUNCTION 1 ulid_cmp(ulid, ulid),
+	FUNCTION 2 ulid_gin_extract_value(ulid, internal),
+	FUNCTION 3 ulid_gin_extract_query(ulid, internal, smallint, internal, internal),
+	FUNCTION 4 ulid_gin_consistent(internal, smallint, ulid, integer, internal, internal),
+	FUNCTION 5 ulid_gin_compare_partial(ulid, ulid, smallint, internal);
+COMMENT ON OPERATOR CLASS ulid_ops USING gin IS
+	'ulids in multicolumn GIN indexes';
+COMMENT ON OPERATOR FAMILY ulid_ops USING gin IS
+	'ulids in multicolumn GIN indexes';
+
+--
+-- What only newer servers offer: skip scans, and WITHOUT OVERLAPS
+--
+-- pg_upgrade does not run this script; docs/operations.md has the statements
+-- for a database that it carries over.
+--
+
+DO $$
+BEGIN
+	IF to_regprocedure('pg_catalog.uuid_skipsupport(internal)') IS NOT NULL THEN
+		ALTER OPERATOR FAMILY ulid_ops USING btree
+			ADD FUNCTION 6 (ulid, ulid) uuid_skipsupport(internal);
+	END IF;
+	IF to_regprocedure('pg_catalog.gist_translate_cmptype_common(integer)') IS NOT NULL THEN
+		ALTER OPERATOR FAMILY ulid_ops USING gist
+			ADD FUNCTION 12 ("any", "any") gist_translate_cmptype_common(integer);
+	END IF;
+END $$;

@@ -7,14 +7,10 @@
 
 #include "ulid.h"
 
-/* The ids from min to max, both included.  Empty is all ones to zero. */
-typedef struct UlidRange
-{
-	Ulid		min;
-	Ulid		max;
-} UlidRange;
-
-/* The ids whose time is before t, or after it; "inclusive" adds those at t. */
+/*
+ * The ids whose time is before t, or after it; "inclusive" adds those at t.
+ * An empty range runs from all ones to zero.
+ */
 extern UlidRange ulid_range_before(TimestampTz t, bool inclusive);
 extern UlidRange ulid_range_after(TimestampTz t, bool inclusive);
 

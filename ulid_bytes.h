@@ -23,6 +23,13 @@ typedef struct Ulid
 	unsigned char data[ULID_LEN];
 } Ulid;
 
+/* The ids from min to max, both included */
+typedef struct UlidRange
+{
+	Ulid		min;
+	Ulid		max;
+} UlidRange;
+
 /* Right for any byte order and alignment; compiles to a load and a swap. */
 static inline uint64_t
 ulid_load_word(const unsigned char *p)

@@ -65,6 +65,8 @@ BEGIN
 END $$;
 SELECT definition, r.* FROM unnest(ARRAY[
 	'btree (id)',
+	'gist (id)',
+	'gin (id)',
 	'brin (id) WITH (pages_per_range = 1)',
 	'brin (id ulid_minmax_multi_ops) WITH (pages_per_range = 1)']) definition, pg_temp.try_index(definition) r;
 

@@ -1,0 +1,205 @@
+/*
+ * ulid_gist.c
+ *	  GiST support, so that a ulid can be part of an exclusion constraint.
+ *
+ * A key is a bytea: one id in a leaf, the lowest and the highest id below it
+ * elsewhere.  Either way its first 16 bytes are the lower bound and its last
+ * 16 the upper.  Keys are stored on disk, so this can never change.
+ */
+#include "postgres.h"
+
+#include <math.h>
+
+#include "access/gist.h"
+#include "access/stratnum.h"
+
+#include "ulid.h"
+
+PG_FUNCTION_INFO_V1(ulid_gist_consistent);
+PG_FUNCTION_INFO_V1(ulid_gist_union);
+PG_FUNCTION_INFO_V1(ulid_gist_compress);
+PG_FUNCTION_INFO_V1(ulid_gist_penalty);
+PG_FUNCTION_INFO_V1(ulid_gist_picksplit);
+PG_FUNCTION_INFO_V1(ulid_gist_same);
+PG_FUNCTION_INFO_V1(ulid_gist_fetch);
+
+typedef struct SplitItem
+{
+	UlidRange	range;
+	OffsetNumber offset;
+} SplitItem;
+
+static UlidRange
+read_key(Datum key)
+{
+	bytea	   *bytes = DatumGetByteaPP(key);
+	UlidRange	range;
+
+	memcpy(&range.min, VARDATA_ANY(bytes), ULID_LEN);
+	memcpy(&range.max, VARDATA_ANY(bytes) + VARSIZE_ANY_EXHDR(bytes) - ULID_LEN, ULID_LEN);
+	return range;
+}
+
+static Datum
+make_inner_key(const UlidRange *range)
+{
+	return PointerGetDatum(ulid_make_bytea(range, sizeof(UlidRange)));
+}
+
+static GISTENTRY *
+with_key(const GISTENTRY *entry, const void *key)
+{
+	GISTENTRY  *result = palloc(sizeof(GISTENTRY));
+
+	gistentryinit(*result, PointerGetDatum(key), entry->rel, entry->page, entry->offset, false);
+	return result;
+}
+
+static void
+widen(UlidRange *range, UlidRange other)
+{
+	if (ulid_compare(&other.min, &range->min) < 0)
+		range->min = other.min;
+	if (ulid_compare(&other.max, &range->max) > 0)
+		range->max = other.max;
+}
+
+Datum
+ulid_gist_consistent(PG_FUNCTION_ARGS)
+{
+	UlidRange	range = read_key(((GISTENTRY *) PG_GETARG_POINTER(0))->key);
+	int			min = ulid_compare(&range.min, PG_GETARG_ULID_P(1));
+	int			max = ulid_compare(&range.max, PG_GETARG_ULID_P(1));
+	StrategyNumber strategy = PG_GETARG_UINT16(2);
+	bool	   *recheck = (bool *) PG_GETARG_POINTER(4);
+
+	*recheck = false;
+	switch (strategy)
+	{
+		case RTEqualStrategyNumber:
+			PG_RETURN_BOOL(min <= 0 && max >= 0);
+		case RTNotEqualStrategyNumber:
+			PG_RETURN_BOOL(min != 0 || max != 0);
+		case RTLessStrategyNumber:
+			PG_RETURN_BOOL(min < 0);
+		case RTLessEqualStrategyNumber:
+			PG_RETURN_BOOL(min <= 0);
+		case RTGreaterStrategyNumber:
+			PG_RETURN_BOOL(max > 0);
+		case RTGreaterEqualStrategyNumber:
+			PG_RETURN_BOOL(max >= 0);
+		default:
+			elog(ERROR, "unrecognized strategy number: %d", strategy);
+	}
+}
+
+Datum
+ulid_gist_union(PG_FUNCTION_ARGS)
+{
+	GistEntryVector *entries = (GistEntryVector *) PG_GETARG_POINTER(0);
+	UlidRange	range = read_key(entries->vector[0].key);
+
+	for (int i = 1; i < entries->n; i++)
+		widen(&range, read_key(entries->vector[i].key));
+	PG_RETURN_DATUM(make_inner_key(&range));
+}
+
+Datum
+ulid_gist_compress(PG_FUNCTION_ARGS)
+{
+	GISTENTRY  *entry = (GISTENTRY *) PG_GETARG_POINTER(0);
+
+	if (!entry->leafkey)
+		PG_RETURN_POINTER(entry);
+	PG_RETURN_POINTER(with_key(entry, ulid_make_bytea(DatumGetUlidP(entry->key), ULID_LEN)));
+}
+
+Datum
+ulid_gist_fetch(PG_FUNCTION_ARGS)
+{
+	GISTENTRY  *entry = (GISTENTRY *) PG_GETARG_POINTER(0);
+	UlidRange	range = read_key(entry->key);
+
+	PG_RETURN_POINTER(with_key(entry, ulid_copy(&range.min)));
+}
+
+/*
+ * to - from, in units of 2^64 so that it fits a float.  Subtracting integers
+ * first keeps neighbouring monotonic ids apart.
+ */
+static double
+distance(const Ulid *from, const Ulid *to)
+{
+	uint64		borrow = ulid_low(to) < ulid_low(from);
+
+	return (double) (ulid_high(to) - ulid_high(from) - borrow) +
+		ldexp((double) (ulid_low(to) - ulid_low(from)), -64);
+}
+
+Datum
+ulid_gist_penalty(PG_FUNCTION_ARGS)
+{
+	UlidRange	before = read_key(((GISTENTRY *) PG_GETARG_POINTER(0))->key);
+	UlidRange	after = before;
+	float	   *penalty = (float *) PG_GETARG_POINTER(2);
+
+	widen(&after, read_key(((GISTENTRY *) PG_GETARG_POINTER(1))->key));
+	*penalty = (float) (distance(&after.min, &before.min) + distance(&before.max, &after.max));
+	PG_RETURN_POINTER(penalty);
+}
+
+static int
+compare_items(const void *a, const void *b)
+{
+	return memcmp(&((const SplitItem *) a)->range, &((const SplitItem *) b)->range,
+				  sizeof(UlidRange));
+}
+
+/* List the items' offsets, and return the key that covers them. */
+static Datum
+fill_side(const SplitItem *items, int count, OffsetNumber **offsets)
+{
+	UlidRange	range = items[0].range;
+
+	/* The server may append one more. */
+	*offsets = palloc((count + 1) * sizeof(OffsetNumber));
+	for (int i = 0; i < count; i++)
+	{
+		(*offsets)[i] = items[i].offset;
+		widen(&range, items[i].range);
+	}
+	return make_inner_key(&range);
+}
+
+Datum
+ulid_gist_picksplit(PG_FUNCTION_ARGS)
+{
+	GistEntryVector *entries = (GistEntryVector *) PG_GETARG_POINTER(0);
+	GIST_SPLITVEC *split = (GIST_SPLITVEC *) PG_GETARG_POINTER(1);
+	int			count = entries->n - FirstOffsetNumber;
+	SplitItem  *items = palloc(count * sizeof(SplitItem));
+
+	for (int i = 0; i < count; i++)
+	{
+		items[i].offset = FirstOffsetNumber + i;
+		items[i].range = read_key(entries->vector[items[i].offset].key);
+	}
+	qsort(items, count, sizeof(SplitItem), compare_items);
+
+	split->spl_nleft = count / 2;
+	split->spl_nright = count - split->spl_nleft;
+	split->spl_ldatum = fill_side(items, split->spl_nleft, &split->spl_left);
+	split->spl_rdatum = fill_side(items + split->spl_nleft, split->spl_nright, &split->spl_right);
+	PG_RETURN_POINTER(split);
+}
+
+Datum
+ulid_gist_same(PG_FUNCTION_ARGS)
+{
+	UlidRange	a = read_key(PG_GETARG_DATUM(0));
+	UlidRange	b = read_key(PG_GETARG_DATUM(1));
+	bool	   *same = (bool *) PG_GETARG_POINTER(2);
+
+	*same = memcmp(&a, &b, sizeof(UlidRange)) == 0;
+	PG_RETURN_POINTER(same);
+}
