@@ -14,12 +14,13 @@ OBJS = \
 	ulid_gist.o \
 	ulid_plan.o \
 	ulid_random.o \
+	ulid_selfuncs.o \
 	ulid_sort.o \
 	ulid_syntax.o \
 	ulid_time.o
 
 REGRESS = setup catalog io copy casts generate compare indexes queries \
-	exclusion time_results time_plans sweep
+	exclusion time_results time_plans estimates sweep
 REGRESS_OPTS = --encoding=UTF8 --no-locale
 
 EXTRA_CLEAN = test/unit

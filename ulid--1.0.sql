@@ -253,6 +253,19 @@ CREATE FUNCTION ulid_cmp(ulid, ulid) RETURNS integer
 	LANGUAGE C IMMUTABLE STRICT PARALLEL SAFE LEAKPROOF;
 COMMENT ON FUNCTION ulid_cmp(ulid, ulid) IS 'less-equal-greater';
 
+CREATE FUNCTION ulid_ineq_sel(internal, oid, internal, integer) RETURNS float8
+	AS 'MODULE_PATHNAME'
+	LANGUAGE C STABLE STRICT PARALLEL SAFE;
+COMMENT ON FUNCTION ulid_ineq_sel(internal, oid, internal, integer) IS
+	'restriction selectivity of <, <=, > and >=';
+
+CREATE FUNCTION ulid_ineq_joinsel(internal, oid, internal, smallint, internal)
+	RETURNS float8
+	AS 'MODULE_PATHNAME'
+	LANGUAGE C STABLE STRICT PARALLEL SAFE;
+COMMENT ON FUNCTION ulid_ineq_joinsel(internal, oid, internal, smallint, internal) IS
+	'join selectivity of <, <=, > and >=';
+
 CREATE OPERATOR pg_catalog.= (
 	LEFTARG = ulid, RIGHTARG = ulid, FUNCTION = ulid_eq,
 	COMMUTATOR = OPERATOR(pg_catalog.=), NEGATOR = OPERATOR(pg_catalog.<>),
@@ -270,28 +283,28 @@ COMMENT ON OPERATOR pg_catalog.<> (ulid, ulid) IS 'not equal';
 CREATE OPERATOR pg_catalog.< (
 	LEFTARG = ulid, RIGHTARG = ulid, FUNCTION = ulid_lt,
 	COMMUTATOR = OPERATOR(pg_catalog.>), NEGATOR = OPERATOR(pg_catalog.>=),
-	RESTRICT = scalarltsel, JOIN = scalarltjoinsel
+	RESTRICT = ulid_ineq_sel, JOIN = ulid_ineq_joinsel
 );
 COMMENT ON OPERATOR pg_catalog.< (ulid, ulid) IS 'less than';
 
 CREATE OPERATOR pg_catalog.<= (
 	LEFTARG = ulid, RIGHTARG = ulid, FUNCTION = ulid_le,
 	COMMUTATOR = OPERATOR(pg_catalog.>=), NEGATOR = OPERATOR(pg_catalog.>),
-	RESTRICT = scalarlesel, JOIN = scalarlejoinsel
+	RESTRICT = ulid_ineq_sel, JOIN = ulid_ineq_joinsel
 );
 COMMENT ON OPERATOR pg_catalog.<= (ulid, ulid) IS 'less than or equal';
 
 CREATE OPERATOR pg_catalog.> (
 	LEFTARG = ulid, RIGHTARG = ulid, FUNCTION = ulid_gt,
 	COMMUTATOR = OPERATOR(pg_catalog.<), NEGATOR = OPERATOR(pg_catalog.<=),
-	RESTRICT = scalargtsel, JOIN = scalargtjoinsel
+	RESTRICT = ulid_ineq_sel, JOIN = ulid_ineq_joinsel
 );
 COMMENT ON OPERATOR pg_catalog.> (ulid, ulid) IS 'greater than';
 
 CREATE OPERATOR pg_catalog.>= (
 	LEFTARG = ulid, RIGHTARG = ulid, FUNCTION = ulid_ge,
 	COMMUTATOR = OPERATOR(pg_catalog.<=), NEGATOR = OPERATOR(pg_catalog.<),
-	RESTRICT = scalargesel, JOIN = scalargejoinsel
+	RESTRICT = ulid_ineq_sel, JOIN = ulid_ineq_joinsel
 );
 COMMENT ON OPERATOR pg_catalog.>= (ulid, ulid) IS 'greater than or equal';
 

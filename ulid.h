@@ -34,6 +34,10 @@ ulid_function_address(Oid funcid)
 }
 
 /* ulid.c */
+extern PGDLLEXPORT Datum ulid_lt(PG_FUNCTION_ARGS);
+extern PGDLLEXPORT Datum ulid_le(PG_FUNCTION_ARGS);
+extern PGDLLEXPORT Datum ulid_gt(PG_FUNCTION_ARGS);
+extern PGDLLEXPORT Datum ulid_ge(PG_FUNCTION_ARGS);
 extern Ulid *ulid_from_string(const char *str, size_t len, struct Node *escontext);
 extern Ulid *ulid_from_binary(const char *bytes, size_t len);
 extern bytea *ulid_make_bytea(const void *bytes, size_t len);

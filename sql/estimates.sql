@@ -1,0 +1,94 @@
+--
+-- Row estimates, against the same condition on an indexed timestamptz column
+--
+SET timezone = 'UTC';
+SET max_parallel_workers_per_gather = 0;
+SET plan_cache_mode = force_generic_plan;
+
+-- One row every 15 minutes.  ANALYZE reads all of a table this small, so the
+-- statistics are the same on every run.
+CREATE TABLE steady (id ulid PRIMARY KEY, at timestamptz, n integer) WITH (autovacuum_enabled = off);
+INSERT INTO steady SELECT make_ulid(at, substr(sha256(int4send(n)), 1, 10)), at, n
+FROM generate_series(0, 27999) n, CAST(timestamptz '2024-01-01' + n * interval '15 minutes' AS timestamptz) at;
+CREATE INDEX ON steady (at);
+
+CREATE FUNCTION pg_temp.derive(name text, query text) RETURNS void LANGUAGE plpgsql AS $$
+BEGIN
+	EXECUTE format('CREATE TEMP TABLE %1$I AS %2$s; CREATE INDEX ON %1$I (id); CREATE INDEX ON %1$I (at)', name, query);
+END $$;
+SELECT count(pg_temp.derive(name, query)) FROM (VALUES
+	('bursty', $$SELECT make_ulid(t, ulid_randomness(id)) AS id, t AS at FROM steady,
+		CAST(date_trunc('week', at) + (at - date_trunc('week', at)) / 100 AS timestamptz) t$$),
+	('sparse', 'SELECT s.id, s.at FROM steady LEFT JOIN steady s ON s.n = steady.n AND s.n % 3 = 0'),
+	('repeats', 'SELECT s.id, s.at FROM steady JOIN steady s ON s.n = steady.n / 20 * 20'),
+	('stale', 'SELECT id, at FROM steady WHERE n < 26000'),
+	('unanalysed', 'SELECT id, at FROM steady')) t (name, query);
+
+CREATE TEMP TABLE halves (id ulid, at timestamptz) PARTITION BY RANGE (id);
+CREATE TEMP TABLE half_1 PARTITION OF halves FOR VALUES FROM (MINVALUE) TO (ulid_min('2024-06-01'));
+CREATE TEMP TABLE half_2 PARTITION OF halves FOR VALUES FROM (ulid_min('2024-06-01')) TO (MAXVALUE);
+INSERT INTO halves SELECT id, at FROM steady;
+CREATE INDEX ON halves (id);
+CREATE INDEX ON halves (at);
+
+CREATE TEMP TABLE windows AS SELECT t AS since, t + '1 hour' AS until
+FROM generate_series(timestamptz '2024-02-01', '2024-02-10', '1 day') t;
+
+ANALYZE steady, bursty, sparse, repeats, stale, halves, windows;
+INSERT INTO stale SELECT id, at FROM steady WHERE n >= 26000;
+
+CREATE FUNCTION pg_temp.estimate(query text) RETURNS float8 LANGUAGE plpgsql AS $$
+DECLARE
+	plan json;
+BEGIN
+	EXECUTE 'EXPLAIN (FORMAT JSON) ' || query INTO plan;
+	RETURN plan -> 0 -> 'Plan' ->> 'Plan Rows';
+END $$;
+
+-- In a case, @ is the column and 03-10 is that day of 2024.  Each is tried with
+-- constants, with values that can be estimated, and with some that cannot.
+CREATE FUNCTION pg_temp.close_enough(source text, spelling text) RETURNS boolean LANGUAGE sql AS $$
+	SELECT pg_temp.estimate(replace(query, '@', 'id')) / pg_temp.estimate(replace(query, '@', 'at'))
+		BETWEEN 0.8 AND 1.25
+	FROM regexp_replace('SELECT FROM ' || source, '\d\d-\d\d(T\d\d:\d\d)?', format(spelling, '''2024-\&'''), 'g') query
+$$;
+SELECT name, pg_temp.close_enough(source, 'timestamptz %s') AS constant,
+	pg_temp.close_enough(source, 'timestamp %s') AS stable,
+	pg_temp.close_enough(source, '(SELECT timestamptz %s)') AS unknown
+FROM (VALUES
+	('one hour', 'steady WHERE @ >= 03-10 AND @ < 03-10T01:00'),
+	('one day', 'steady WHERE @ >= 03-10 AND @ < 03-11'),
+	('one month', 'steady WHERE @ BETWEEN 03-01 AND 04-01'),
+	('one bound', 'steady WHERE @ < 03-10'),
+	('time first', 'steady WHERE 03-10 <= @ AND n >= 0 AND 03-11 > @'),
+	('negated', 'steady WHERE NOT (@ >= 01-02)'),
+	('the newest rows', 'steady WHERE @ > 10-18'),
+	('two windows', 'steady WHERE @ >= 03-10 AND @ < 03-11 OR @ >= 05-10 AND @ < 05-11'),
+	('three bounds', 'steady WHERE @ >= 02-01 AND @ < 03-11 AND @ >= 03-10'),
+	('under IS TRUE', 'steady WHERE (@ >= 03-10 AND @ < 03-11) IS TRUE'),
+	('in HAVING', 'steady GROUP BY n HAVING max(@) >= 03-10 AND max(@) < 03-11'),
+	('join to windows', 'steady JOIN windows ON @ >= since AND @ < until'),
+	('in a join''s OR', 'steady JOIN windows ON @ >= 03-10 AND @ < 03-11 AND since > 02-05
+		OR @ >= 05-10 AND @ < 05-11 AND since < 02-05'),
+	('bursts', 'bursty WHERE @ >= 03-11 AND @ < 03-11T01:00'),
+	('NULLs', 'sparse WHERE @ >= 03-10 AND @ < 03-12'),
+	('repeats', 'repeats WHERE @ >= 03-10 AND @ < 03-12'),
+	('since ANALYZE', 'stale WHERE @ >= 10-01'),
+	('never analysed', 'unanalysed WHERE @ >= 03-10 AND @ < 03-11'),
+	('partitions', 'halves WHERE @ >= 05-31 AND @ < 06-02')) cases (name, source);
+
+-- A day has 96 rows; plain ids as bounds get the same estimate.
+SELECT pg_temp.estimate($$SELECT FROM steady WHERE id >= ulid_min('2024-03-10') AND id < ulid_min('2024-03-11')$$)
+	BETWEEN 94 AND 98 AS about_96;
+
+-- On any other operator, the estimators guess a third and call nothing.
+CREATE FUNCTION nosy(ulid, ulid) RETURNS boolean LANGUAGE plpgsql STABLE AS $$BEGIN RAISE 'saw %', $1; END$$;
+CREATE OPERATOR <<< (LEFTARG = ulid, RIGHTARG = ulid, FUNCTION = nosy, RESTRICT = ulid_ineq_sel);
+CREATE OPERATOR <<< (LEFTARG = integer, RIGHTARG = integer, FUNCTION = int4lt,
+	RESTRICT = ulid_ineq_sel, JOIN = ulid_ineq_joinsel);
+SELECT pg_temp.estimate($$SELECT FROM steady WHERE id <<< ulid_min('2024-03-10')$$) AS other_function,
+	pg_temp.estimate('SELECT FROM steady WHERE n <<< 5') AS other_type,
+	pg_temp.estimate('SELECT FROM steady, generate_series(1, 3) g WHERE n <<< g') AS in_a_join;
+DROP OPERATOR <<< (ulid, ulid), <<< (integer, integer);
+DROP FUNCTION nosy;
+DROP TABLE steady;
