@@ -38,4 +38,15 @@ test/unit: test/unit.c test/reference.h crockford.c $(wildcard $(srcdir)/*.h)
 unitcheck: test/unit
 	test/unit
 
-.PHONY: unitcheck
+# Tests that start servers of their own; needs "make install" first.  Not in
+# TAP_TESTS, so that "make installcheck" asks for nothing but a server.
+PROVE_TESTS ?= t/*.pl
+TESTDIR ?= $(CURDIR)
+
+tapcheck:
+	rm -rf '$(TESTDIR)/tmp_check'
+	cd $(srcdir) && PATH="$(bindir):$$PATH" PG_REGRESS='$(top_builddir)/src/test/regress/pg_regress' \
+		TESTDIR='$(TESTDIR)' TESTDATADIR='$(TESTDIR)/tmp_check' TESTLOGDIR='$(TESTDIR)/tmp_check/log' \
+		prove -I $(top_srcdir)/src/test/perl -I t/lib $(PROVE_FLAGS) $(PROVE_TESTS)
+
+.PHONY: unitcheck tapcheck

@@ -45,7 +45,7 @@ open_sandbox() {
 # copy_sources FOLDER: building in a copy leaves the checkout as it was.
 copy_sources() {
 	mkdir -p "$1"
-	tar -C "$project" --exclude=.git --exclude='*.o' --exclude='*.so' \
+	tar -C "$project" --exclude=.git --exclude=node_modules --exclude='*.o' --exclude='*.so' \
 		--exclude='*.bc' --exclude=./test/unit -cf - . | tar -C "$1" -xof -
 	chmod -R a+rX "$1"
 }
