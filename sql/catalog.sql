@@ -26,7 +26,7 @@ FROM members JOIN pg_operator o ON classid = o.tableoid AND objid = o.oid
 	JOIN pg_proc p ON p.oid = o.oprcode
 WHERE o.oprnamespace = 'pg_catalog'::regnamespace ORDER BY 1;
 
--- Every other function is immutable, strict and parallel safe.
+-- Every function not listed is immutable, strict and parallel safe.
 SELECT oid::regprocedure::text AS function, provolatile, proisstrict, proparallel
 FROM members JOIN pg_proc p ON classid = p.tableoid AND objid = p.oid
 WHERE prokind = 'f' AND (provolatile, proisstrict, proparallel) <> ('i', true, 's') ORDER BY 1;

@@ -1,0 +1,30 @@
+# pg_dump and restore, and DROP EXTENSION.
+use strict;
+use warnings;
+
+use PostgreSQL::Test::Utils;
+use Restored qw(create_original check_restored);
+use Test::More;
+use UlidTest qw(start_node sql);
+
+my $node = start_node('dump');
+my $folder = PostgreSQL::Test::Utils::tempdir();
+my $fingerprint = create_original($node);
+
+sql($node, "CREATE DATABASE $_") for qw(plain custom dropped);
+
+$node->command_ok([ 'pg_dump', '-f', "$folder/plain", 'original' ], 'plain dump');
+$node->command_ok([ 'psql', '-X', '-v', 'ON_ERROR_STOP=1', '-f', "$folder/plain", 'plain' ], 'plain restore');
+check_restored($node, 'plain', $fingerprint);
+
+$node->command_ok([ 'pg_dump', '-Fc', '-f', "$folder/custom", 'original' ], 'custom dump');
+$node->command_ok([ 'pg_restore', '--jobs=4', '-d', 'custom', "$folder/custom" ], 'parallel restore');
+check_restored($node, 'custom', $fingerprint);
+
+my $catalogs = 'SELECT ' . join ', ', map { "(SELECT count(*) FROM pg_$_)" }
+  qw(type proc aggregate operator cast opclass opfamily amop amproc depend description);
+my $before = sql($node, $catalogs, 'dropped');
+isnt(sql($node, "CREATE EXTENSION ulid; $catalogs", 'dropped'), $before, 'CREATE EXTENSION adds to the catalogs');
+is(sql($node, "DROP EXTENSION ulid; $catalogs", 'dropped'), $before, 'DROP EXTENSION leaves nothing behind');
+
+done_testing();

@@ -1,0 +1,41 @@
+# A system clock that a test can set under a running server, with libfaketime.
+package FakeClock;
+
+use strict;
+use warnings;
+
+use Exporter 'import';
+use PostgreSQL::Test::Utils;
+
+our @EXPORT_OK = qw(frozen_at set_clock);
+
+my $file;
+
+# The environment of a server whose clock stands still at this UTC time
+sub frozen_at
+{
+	my ($time) = @_;
+	my ($library) =
+	  glob '/usr/{lib/*,lib,lib64,local/lib}/faketime/libfaketime.so.[0-9]';
+
+	die 'libfaketime is not installed' unless $library;
+	$file = PostgreSQL::Test::Utils::tempdir() . '/clock';
+	append_to_file($file, "$time\n");
+	return {
+		LD_PRELOAD => $library,
+		FAKETIME_TIMESTAMP_FILE => $file,
+		FAKETIME_NO_CACHE => 1,
+		FAKETIME_DONT_FAKE_MONOTONIC => 1,
+		TZ => 'UTC'
+	};
+}
+
+# A psql command that moves the clock.  The rename hides a half-written file.
+sub set_clock
+{
+	my ($time) = @_;
+
+	return "\\! echo '$time' > '$file.new' && mv '$file.new' '$file'\n";
+}
+
+1;

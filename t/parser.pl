@@ -1,0 +1,80 @@
+# The parser inside a server: seeded properties, huge input and other encodings.
+use strict;
+use warnings;
+
+use Test::More;
+use UlidTest qw(start_node sql error_of);
+
+my $node = start_node('parser', init => [ extra => [qw(--no-locale --encoding=UTF8)] ]);
+
+# Each spelling of random ids, with up to two characters replaced, added or cut
+sql($node, q{
+	SELECT setseed(0.26);
+	CREATE TABLE ids AS SELECT n, md5(random()::text)::uuid AS u FROM generate_series(1, 25000) n;
+	CREATE FUNCTION damage(s text) RETURNS text LANGUAGE sql RETURN overlay(s
+		PLACING substr(U&'0189AFGILOUZafgilouz-{} \0009\00E9\20AC', (random() * 26)::integer + 1, (random() * 0.7)::integer)
+		FROM (random() * length(s))::integer + 1 FOR (random() * 0.7)::integer);
+	CREATE TABLE inputs AS SELECT damage(damage(s)) AS s
+	FROM ids, unnest(ARRAY[u::ulid::text, u::text, '{' || u || '}', replace(u::text, '-', '')]) s;
+
+	CREATE FUNCTION hard_error(s text) RETURNS text LANGUAGE plpgsql AS $$
+	BEGIN
+		PERFORM s::ulid;
+		RETURN NULL;
+	EXCEPTION WHEN invalid_text_representation OR numeric_value_out_of_range THEN
+		RETURN SQLSTATE || SQLERRM;
+	END $$;
+	CREATE TABLE parsed AS SELECT s, hard_error(s) AS error, btrim(s, E' \t') AS bare FROM inputs});
+
+is(sql($node, 'SELECT count(*) FROM ids WHERE u::ulid::text::ulid::uuid <> u'), 0, 'text reads back');
+is( sql($node, q{SELECT ARRAY(SELECT n FROM ids ORDER BY u::ulid::text COLLATE "C") = ARRAY(SELECT n FROM ids ORDER BY u)}),
+	't', 'text keeps the order');
+is(sql($node, 'SELECT count(*), count(error) BETWEEN 20000 AND 80000 FROM parsed'),
+	'100000|t', 'the inputs are a mix of good and bad');
+is( sql($node, q{
+		SELECT count(*) FROM parsed, format('[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}') uuid
+		WHERE (error IS NULL) <> (bare ~* format('^([0-7ilo][0-9a-tv-z]{25}|[0-9a-f]{32}|%1$s|\{%1$s\})$', uuid))}),
+	0, 'exactly the documented forms are accepted');
+is( sql($node, q{
+		SELECT count(*) FROM parsed WHERE CASE WHEN error IS NOT NULL THEN false
+			WHEN length(bare) = 26 THEN s::ulid::text <> translate(upper(bare), 'ILO', '110')
+			ELSE s::ulid::uuid <> bare::uuid END}),
+	0, 'with the right value');
+is(sql($node, 'SELECT count(*) FROM parsed WHERE ulid_is_valid(s) <> (error IS NULL)'), 0, 'ulid_is_valid agrees');
+
+if ($node->pg_version >= 16)
+{
+	is( sql($node, q{SELECT count(*) FROM parsed, pg_input_error_info(s, 'ulid')
+			WHERE sql_error_code || message IS DISTINCT FROM error}),
+		0, 'soft errors agree');
+}
+if ($node->pg_version >= 17)
+{
+	is( sql($node, "CREATE TABLE loaded (id ulid); COPY loaded FROM stdin (ON_ERROR ignore);\n"
+			  . "bad\n01HTQW311N1KR5G0Y75M3EF00H\n80000000000000000000000000\n\\.\nTABLE loaded"),
+		'01HTQW311N1KR5G0Y75M3EF00H', 'COPY can skip bad ids');
+}
+
+for my $filler ('0', ' ', '-', '\\303\\251')
+{
+	my $error = error_of($node, "SELECT repeat(E'$filler', 100000000 / octet_length(E'$filler'))::ulid");
+
+	ok($error =~ /22P02/ && length($error) < 500, "100 MB of '$filler' gets a short message");
+}
+
+# A split character would fail the conversion to the client's encoding.
+my %letters = (EUC_JP => "\xe3\x81\x82", LATIN1 => "\xc3\xa9", WIN1251 => "\xd0\xaf", UTF8 => "\xf0\x9f\x95\x90");
+for my $encoding (sort keys %letters)
+{
+	my $letter = $letters{$encoding};
+
+	sql($node, "CREATE DATABASE \"$encoding\" ENCODING '$encoding' TEMPLATE template0");
+	like(
+		error_of($node,
+			"CREATE EXTENSION ulid; SET client_encoding = UTF8;\nSELECT ('0' || repeat('$letter', 100))::ulid",
+			$encoding),
+		qr/22P02: .* "0(?:$letter){63}\.\.\."\nDETAIL:  Character "$letter".* at position 2 /,
+		"the message is whole in $encoding");
+}
+
+done_testing();

@@ -1,0 +1,51 @@
+# What real randomness will not do on demand: fill all 80 bits, or fail.
+use strict;
+use warnings;
+
+use FakeClock qw(frozen_at set_clock);
+use PostgreSQL::Test::Utils;
+use Test::More;
+use UlidTest qw(start_node);
+
+my $folder = PostgreSQL::Test::Utils::tempdir();
+my $env = frozen_at('2024-01-01 00:00:00');
+
+system_or_bail('cc', '-shared', '-fPIC', '-o', "$folder/fake.so", 't/fake_random.c');
+$env->{LD_PRELOAD} .= " $folder/fake.so";
+$env->{RANDOM_FAILS} = "$folder/fails";
+
+my $node = start_node('randomness', env => $env, conf => ['autovacuum = off']);
+
+# Each result or SQLSTATE, from one backend
+sub outcomes
+{
+	my $script = join '', map { /^\\/ ? $_ : "SELECT $_;\n\\echo :SQLSTATE\n" } @_;
+	my (undef, $stdout) = $node->psql('postgres', $script, on_error_stop => 0);
+
+	return [ grep { $_ ne '00000' } split /\n/, $stdout ];
+}
+
+# The first two seconds of 2024
+my @full = ('01HK153X00' . 'Z' x 16, '01HK153XZ8' . 'Z' x 16);
+
+plan skip_all => 'this server does not get its randomness from OpenSSL'
+  unless grep { /openssl/ } `pg_config --configure`;
+
+for my $call ('gen_monotonic_ulid()', 'gen_monotonic_ulid(now())', 'gen_shared_monotonic_ulid()')
+{
+	is_deeply(
+		outcomes(
+			set_clock('2024-01-01 00:00:00'), $call, $call, $call,
+			set_clock('2024-01-01 00:00:01'), $call),
+		[ $full[0], '2200H', '2200H', $full[1] ],
+		"$call: full 80 bits are an error until the next millisecond");
+}
+
+is_deeply(
+	outcomes(
+		"\\! touch '$folder/fails'\n", 'gen_ulid()', 'gen_ulid()', 'gen_monotonic_ulid()',
+		"\\! rm '$folder/fails'\n", 'gen_monotonic_ulid()'),
+	[ 'XX000', 'XX000', 'XX000', $full[1] ],
+	'no id is made while the source fails');
+
+done_testing();

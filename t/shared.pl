@@ -1,0 +1,36 @@
+# gen_shared_monotonic_ulid() gives one order to all sessions, without preloading.
+use strict;
+use warnings;
+
+use Test::More;
+use UlidTest qw(start_node sql run_pgbench);
+
+my $node = start_node('shared');
+
+sql($node, 'CREATE SEQUENCE ticks; CREATE TABLE ids (started bigint, id ulid PRIMARY KEY, ended bigint)');
+
+# The ticks show which calls ended before which others started.
+sub check_order
+{
+	my ($name, $expected) = @_;
+
+	run_pgbench(
+		$node,
+		q{INSERT INTO ids SELECT nextval('ticks'), gen_shared_monotonic_ulid(), nextval('ticks')
+			FROM generate_series(1, 50)},
+		'--client=8', '--jobs=2', '--transactions=250');
+	is( sql($node, q{
+			SELECT count(*), count(*) FILTER (WHERE ended < latest_start)
+			FROM (SELECT ended, max(started) OVER (ORDER BY id) AS latest_start FROM ids) s}),
+		"$expected|0",
+		$name);
+	return;
+}
+
+check_order('8 sessions: a later call gets a higher id', 100000);
+
+$node->stop('immediate');
+$node->start;
+check_order('and so after a crash', 200000);
+
+done_testing();

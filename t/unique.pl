@@ -1,0 +1,46 @@
+# No two processes hand out the same random bytes.  The library is preloaded,
+# so that they all inherit its state, and the clock is frozen, so that the time
+# cannot tell their ids apart.
+use strict;
+use warnings;
+
+use FakeClock qw(frozen_at);
+use Test::More;
+use UlidTest qw(start_node sql run_pgbench);
+
+my $node = start_node(
+	'unique',
+	env => frozen_at('2024-01-01 12:00:00'),
+	conf => ['shared_preload_libraries = ulid']);
+
+sql($node, 'CREATE TABLE ids (pid integer DEFAULT pg_backend_pid(), id ulid)');
+
+run_pgbench(
+	$node,
+	'INSERT INTO ids (id) VALUES (gen_ulid()), (gen_ulid(now())), (gen_monotonic_ulid()),
+		(gen_monotonic_ulid(now())), (gen_shared_monotonic_ulid())',
+	'--connect', '--client=4', '--transactions=250');
+is(sql($node, 'SELECT count(*), count(DISTINCT id), count(DISTINCT id::timestamptz) FROM ids'),
+	'5000|5000|1', 'the first ids of 1000 connections differ');
+
+# The leader has half-used randomness when the workers start.
+sql($node, q{
+	CREATE TABLE source AS SELECT generate_series(1, 300000);
+	CREATE FUNCTION process() RETURNS integer PARALLEL SAFE LANGUAGE internal AS 'pg_backend_pid';
+	ALTER TABLE source SET (parallel_workers = 3);
+	SET max_parallel_workers_per_gather = 3;
+	SET parallel_setup_cost = 0;
+	SET parallel_tuple_cost = 0;
+	INSERT INTO ids (id) VALUES (gen_ulid());
+	CREATE TABLE parallel AS SELECT process() AS pid, gen_ulid() AS id FROM source;
+	INSERT INTO ids TABLE parallel});
+cmp_ok(sql($node, 'SELECT count(DISTINCT pid) FROM parallel'), '>', 1, 'workers took part');
+
+$node->stop('immediate');
+$node->start;
+sql($node, 'INSERT INTO ids (id) SELECT gen_ulid() FROM generate_series(1, 4999)');
+
+is(sql($node, 'SELECT count(*), count(DISTINCT ulid_randomness(id)) FROM ids'),
+	'310000|310000', 'no random part repeats, across workers and a restart');
+
+done_testing();
