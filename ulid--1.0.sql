@@ -259,13 +259,6 @@ CREATE FUNCTION ulid_ineq_sel(internal, oid, internal, integer) RETURNS float8
 COMMENT ON FUNCTION ulid_ineq_sel(internal, oid, internal, integer) IS
 	'restriction selectivity of <, <=, > and >=';
 
-CREATE FUNCTION ulid_ineq_joinsel(internal, oid, internal, smallint, internal)
-	RETURNS float8
-	AS 'MODULE_PATHNAME'
-	LANGUAGE C STABLE STRICT PARALLEL SAFE;
-COMMENT ON FUNCTION ulid_ineq_joinsel(internal, oid, internal, smallint, internal) IS
-	'join selectivity of <, <=, > and >=';
-
 CREATE OPERATOR pg_catalog.= (
 	LEFTARG = ulid, RIGHTARG = ulid, FUNCTION = ulid_eq,
 	COMMUTATOR = OPERATOR(pg_catalog.=), NEGATOR = OPERATOR(pg_catalog.<>),
@@ -283,28 +276,28 @@ COMMENT ON OPERATOR pg_catalog.<> (ulid, ulid) IS 'not equal';
 CREATE OPERATOR pg_catalog.< (
 	LEFTARG = ulid, RIGHTARG = ulid, FUNCTION = ulid_lt,
 	COMMUTATOR = OPERATOR(pg_catalog.>), NEGATOR = OPERATOR(pg_catalog.>=),
-	RESTRICT = ulid_ineq_sel, JOIN = ulid_ineq_joinsel
+	RESTRICT = ulid_ineq_sel, JOIN = scalarltjoinsel
 );
 COMMENT ON OPERATOR pg_catalog.< (ulid, ulid) IS 'less than';
 
 CREATE OPERATOR pg_catalog.<= (
 	LEFTARG = ulid, RIGHTARG = ulid, FUNCTION = ulid_le,
 	COMMUTATOR = OPERATOR(pg_catalog.>=), NEGATOR = OPERATOR(pg_catalog.>),
-	RESTRICT = ulid_ineq_sel, JOIN = ulid_ineq_joinsel
+	RESTRICT = ulid_ineq_sel, JOIN = scalarlejoinsel
 );
 COMMENT ON OPERATOR pg_catalog.<= (ulid, ulid) IS 'less than or equal';
 
 CREATE OPERATOR pg_catalog.> (
 	LEFTARG = ulid, RIGHTARG = ulid, FUNCTION = ulid_gt,
 	COMMUTATOR = OPERATOR(pg_catalog.<), NEGATOR = OPERATOR(pg_catalog.<=),
-	RESTRICT = ulid_ineq_sel, JOIN = ulid_ineq_joinsel
+	RESTRICT = ulid_ineq_sel, JOIN = scalargtjoinsel
 );
 COMMENT ON OPERATOR pg_catalog.> (ulid, ulid) IS 'greater than';
 
 CREATE OPERATOR pg_catalog.>= (
 	LEFTARG = ulid, RIGHTARG = ulid, FUNCTION = ulid_ge,
 	COMMUTATOR = OPERATOR(pg_catalog.<=), NEGATOR = OPERATOR(pg_catalog.<),
-	RESTRICT = ulid_ineq_sel, JOIN = ulid_ineq_joinsel
+	RESTRICT = ulid_ineq_sel, JOIN = scalargejoinsel
 );
 COMMENT ON OPERATOR pg_catalog.>= (ulid, ulid) IS 'greater than or equal';
 

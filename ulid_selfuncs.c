@@ -24,7 +24,6 @@
 #include "ulid_bounds.h"
 
 PG_FUNCTION_INFO_V1(ulid_ineq_sel);
-PG_FUNCTION_INFO_V1(ulid_ineq_joinsel);
 
 /* One inequality between ids */
 typedef struct Bound
@@ -32,7 +31,9 @@ typedef struct Bound
 	Oid			opno;
 	List	   *args;
 	PGFunction	estimator;		/* the server's, for this operator */
-	bool		less;			/* < or <= */
+	Node	   *column;			/* what it limits; NULL unless by a fixed value */
+	bool		upper;
+	Selectivity guard;			/* if it is only a guard; else negative */
 } Bound;
 
 typedef struct Search
@@ -41,11 +42,28 @@ typedef struct Search
 	List	   *clauses;		/* the AND list that holds it */
 } Search;
 
+/*
+ * Half of a rewritten comparison with time only guards against times out of
+ * range.  It keeps every row, and its negation none.
+ */
+static Selectivity
+estimate_guard(Node *limit, bool upper)
+{
+	PGFunction	function = IsA(limit, FuncExpr) ?
+		ulid_function_address(((FuncExpr *) limit)->funcid) : NULL;
+
+	if (function != ulid_after_max && function != ulid_before_min)
+		return -1.0;
+	return (function == ulid_after_max) == upper ? 1.0 : 0.0;
+}
+
 /* Anyone can attach an estimator to any operator, so check what this one is. */
 static bool
 read_bound(Oid opno, List *args, Bound *bound)
 {
 	PGFunction	function;
+	bool		on_left;
+	Node	   *limit;
 
 	if (list_length(args) != 2 ||
 		get_typlen(exprType(linitial(args))) != ULID_LEN ||
@@ -53,31 +71,27 @@ read_bound(Oid opno, List *args, Bound *bound)
 		return false;
 
 	function = ulid_function_address(get_opcode(opno));
+	on_left = contain_var_clause(linitial(args));
+	limit = list_nth(args, on_left ? 1 : 0);
+
 	bound->opno = opno;
 	bound->args = args;
-	bound->less = function == ulid_lt || function == ulid_le;
 	bound->estimator = function == ulid_lt ? scalarltsel :
 		function == ulid_le ? scalarlesel :
 		function == ulid_gt ? scalargtsel :
 		function == ulid_ge ? scalargesel : NULL;
+	bound->upper = on_left == (function == ulid_lt || function == ulid_le);
+	bound->column = NULL;
+	bound->guard = -1.0;
+
+	/* Against another column, the server's flat guess stays as it is. */
+	if (!contain_var_clause(limit))
+	{
+		bound->guard = estimate_guard(limit, bound->upper);
+		if (bound->guard < 0.0 && !contain_volatile_functions(limit))
+			bound->column = list_nth(args, on_left ? 0 : 1);
+	}
 	return bound->estimator != NULL;
-}
-
-/*
- * Half of a rewritten comparison with time only guards against times out of
- * range.  It keeps every row, and its negation none.
- */
-static bool
-is_guard(const Bound *bound, Selectivity *selectivity)
-{
-	FuncExpr   *limit = lsecond(bound->args);
-	PGFunction	function;
-
-	if (!IsA(limit, FuncExpr))
-		return false;
-	function = ulid_function_address(limit->funcid);
-	*selectivity = (function == ulid_after_max) == bound->less ? 1.0 : 0.0;
-	return function == ulid_after_max || function == ulid_before_min;
 }
 
 /*
@@ -101,19 +115,6 @@ estimate_alone(PlannerInfo *root, const Bound *bound, int varRelid)
 	return DatumGetFloat8(DirectFunctionCall4(bound->estimator, PointerGetDatum(root),
 											  ObjectIdGetDatum(bound->opno),
 											  PointerGetDatum(args), Int32GetDatum(varRelid)));
-}
-
-/* What does this limit, and from which side?  NULL unless the limit is fixed. */
-static Node *
-bounded_column(const Bound *bound, bool *upper)
-{
-	bool		on_left = contain_var_clause(linitial(bound->args));
-	Node	   *limit = list_nth(bound->args, on_left ? 1 : 0);
-
-	*upper = on_left == bound->less;
-	if (contain_var_clause(limit) || contain_volatile_functions(limit))
-		return NULL;
-	return list_nth(bound->args, on_left ? 0 : 1);
 }
 
 static OpExpr *
@@ -192,32 +193,36 @@ estimate_range(PlannerInfo *root, Node *column, Selectivity lower, Selectivity u
 static Selectivity
 estimate_share(PlannerInfo *root, const Bound *bound, int varRelid)
 {
-	bool		upper;
-	Node	   *column = bounded_column(bound, &upper);
 	Selectivity tightest[2] = {1.0, 1.0};	/* lower, upper */
 	bool		seen[2] = {false, false};
 	Selectivity kept = 1.0;
 	ListCell   *cell;
 
-	foreach(cell, column ? enclosing_clauses(root, column, bound->args) : NIL)
+	foreach(cell, enclosing_clauses(root, bound->column, bound->args))
 	{
+		RestrictInfo *rinfo = lfirst(cell);
 		OpExpr	   *op = as_operator(lfirst(cell));
+		bool		is_self = op != NULL && op->args == bound->args;
+		Bound		other = *bound;
 		Selectivity before = kept;
 		Selectivity alone;
-		Bound		other;
 
-		if (op == NULL || !read_bound(op->opno, op->args, &other) ||
-			is_guard(&other, &alone) || !equal(bounded_column(&other, &upper), column))
+		if (!is_self && (op == NULL || !read_bound(op->opno, op->args, &other) ||
+						 !equal(other.column, bound->column)))
 			continue;
 
-		alone = estimate_alone(root, &other, varRelid);
-		tightest[upper] = Min(tightest[upper], alone);
-		seen[upper] = true;
+		/* The first bound's share is its own estimate, which may be cached. */
+		if (!seen[0] && !seen[1] && IsA(rinfo, RestrictInfo) && rinfo->norm_selec >= 0.0)
+			alone = rinfo->norm_selec;
+		else
+			alone = estimate_alone(root, &other, varRelid);
+		tightest[other.upper] = Min(tightest[other.upper], alone);
+		seen[other.upper] = true;
 
 		kept = seen[0] && seen[1] ?
-			estimate_range(root, column, tightest[0], tightest[1], varRelid) : alone;
+			estimate_range(root, bound->column, tightest[0], tightest[1], varRelid) : alone;
 		kept = Min(kept, before);
-		if (op->args == bound->args)
+		if (is_self)
 			return before > 0.0 ? kept / before : 1.0;
 	}
 	return estimate_alone(root, bound, varRelid);
@@ -226,25 +231,15 @@ estimate_share(PlannerInfo *root, const Bound *bound, int varRelid)
 Datum
 ulid_ineq_sel(PG_FUNCTION_ARGS)
 {
+	PlannerInfo *root = (PlannerInfo *) PG_GETARG_POINTER(0);
+	int			varRelid = PG_GETARG_INT32(3);
 	Bound		bound;
-	Selectivity selectivity;
 
 	if (!read_bound(PG_GETARG_OID(1), (List *) PG_GETARG_POINTER(2), &bound))
-		selectivity = DEFAULT_INEQ_SEL;
-	else if (!is_guard(&bound, &selectivity))
-		selectivity = estimate_share((PlannerInfo *) PG_GETARG_POINTER(0), &bound, PG_GETARG_INT32(3));
-	PG_RETURN_FLOAT8(selectivity);
-}
-
-/* The server's flat guess, but not twice for one comparison with time */
-Datum
-ulid_ineq_joinsel(PG_FUNCTION_ARGS)
-{
-	Bound		bound;
-	Selectivity selectivity;
-
-	if (!read_bound(PG_GETARG_OID(1), (List *) PG_GETARG_POINTER(2), &bound) ||
-		!is_guard(&bound, &selectivity))
-		selectivity = DEFAULT_INEQ_SEL;
-	PG_RETURN_FLOAT8(selectivity);
+		PG_RETURN_FLOAT8(DEFAULT_INEQ_SEL);
+	if (bound.guard >= 0.0)
+		PG_RETURN_FLOAT8(bound.guard);
+	if (bound.column == NULL)
+		PG_RETURN_FLOAT8(estimate_alone(root, &bound, varRelid));
+	PG_RETURN_FLOAT8(estimate_share(root, &bound, varRelid));
 }

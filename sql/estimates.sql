@@ -67,7 +67,6 @@ FROM (VALUES
 	('three bounds', 'steady WHERE @ >= 02-01 AND @ < 03-11 AND @ >= 03-10'),
 	('under IS TRUE', 'steady WHERE (@ >= 03-10 AND @ < 03-11) IS TRUE'),
 	('in HAVING', 'steady GROUP BY n HAVING max(@) >= 03-10 AND max(@) < 03-11'),
-	('join to windows', 'steady JOIN windows ON @ >= since AND @ < until'),
 	('in a join''s OR', 'steady JOIN windows ON @ >= 03-10 AND @ < 03-11 AND since > 02-05
 		OR @ >= 05-10 AND @ < 05-11 AND since < 02-05'),
 	('bursts', 'bursty WHERE @ >= 03-11 AND @ < 03-11T01:00'),
@@ -81,14 +80,16 @@ FROM (VALUES
 SELECT pg_temp.estimate($$SELECT FROM steady WHERE id >= ulid_min('2024-03-10') AND id < ulid_min('2024-03-11')$$)
 	BETWEEN 94 AND 98 AS about_96;
 
--- On any other operator, the estimators guess a third and call nothing.
+-- Ten windows hold 40 rows.  Both types get a guess, and ulid's is no further off.
+SELECT pg_temp.estimate('SELECT FROM steady JOIN windows ON id >= since AND id < until') BETWEEN 40
+	AND pg_temp.estimate('SELECT FROM steady JOIN windows ON at >= since AND at < until') AS no_worse;
+
+-- On any other operator, the estimator guesses a third and calls nothing.
 CREATE FUNCTION nosy(ulid, ulid) RETURNS boolean LANGUAGE plpgsql STABLE AS $$BEGIN RAISE 'saw %', $1; END$$;
 CREATE OPERATOR <<< (LEFTARG = ulid, RIGHTARG = ulid, FUNCTION = nosy, RESTRICT = ulid_ineq_sel);
-CREATE OPERATOR <<< (LEFTARG = integer, RIGHTARG = integer, FUNCTION = int4lt,
-	RESTRICT = ulid_ineq_sel, JOIN = ulid_ineq_joinsel);
+CREATE OPERATOR <<< (LEFTARG = integer, RIGHTARG = integer, FUNCTION = int4lt, RESTRICT = ulid_ineq_sel);
 SELECT pg_temp.estimate($$SELECT FROM steady WHERE id <<< ulid_min('2024-03-10')$$) AS other_function,
-	pg_temp.estimate('SELECT FROM steady WHERE n <<< 5') AS other_type,
-	pg_temp.estimate('SELECT FROM steady, generate_series(1, 3) g WHERE n <<< g') AS in_a_join;
+	pg_temp.estimate('SELECT FROM steady WHERE n <<< 5') AS other_type;
 DROP OPERATOR <<< (ulid, ulid), <<< (integer, integer);
 DROP FUNCTION nosy;
 DROP TABLE steady;
