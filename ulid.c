@@ -118,7 +118,7 @@ compare_args(FunctionCallInfo fcinfo)
 Datum
 ulid_eq(PG_FUNCTION_ARGS)
 {
-	PG_RETURN_BOOL(compare_args(fcinfo) == 0);
+	PG_RETURN_BOOL(memcmp(PG_GETARG_ULID_P(0), PG_GETARG_ULID_P(1), ULID_LEN) == 0);
 }
 
 Datum

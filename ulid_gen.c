@@ -133,9 +133,9 @@ gen_shared_monotonic_ulid(PG_FUNCTION_ARGS)
 		shared = ulid_attach_shared("ulid", sizeof(SharedSequence), init_shared);
 
 	/*
-	 * Whatever can fail or block happens outside the lock.  If another backend
-	 * gets in first with a later time, that looks like a clock that stepped
-	 * back, and order holds.
+	 * Whatever can fail or block happens outside the lock.  If another
+	 * backend gets in first with a later time, that looks like a clock that
+	 * stepped back, and order holds.
 	 */
 	randomness = ulid_draw_randomness();
 	ms = clock_ms();

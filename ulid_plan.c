@@ -135,8 +135,7 @@ static Expr *
 compare_as_ids(const Comparison *cmp)
 {
 	bool		before = cmp->strategy < BTEqualStrategyNumber;
-	bool		inclusive = cmp->strategy == BTLessEqualStrategyNumber ||
-		cmp->strategy == BTGreaterEqualStrategyNumber;
+	bool		inclusive = cmp->strategy == (before ? BTLessEqualStrategyNumber : BTGreaterEqualStrategyNumber);
 	List	   *args;
 
 	if (IsA(cmp->time, Const) && !((Const *) cmp->time)->constisnull)

@@ -31,7 +31,7 @@ typedef struct Bound
 	Oid			opno;
 	List	   *args;
 	PGFunction	estimator;		/* the server's, for this operator */
-	Node	   *column;			/* what it limits; NULL unless by a fixed value */
+	Node	   *column;			/* what it limits, if by a fixed value */
 	bool		upper;
 	Selectivity guard;			/* if it is only a guard; else negative */
 } Bound;
@@ -49,9 +49,10 @@ typedef struct Search
 static Selectivity
 estimate_guard(Node *limit, bool upper)
 {
-	PGFunction	function = IsA(limit, FuncExpr) ?
-		ulid_function_address(((FuncExpr *) limit)->funcid) : NULL;
+	PGFunction	function = NULL;
 
+	if (IsA(limit, FuncExpr))
+		function = ulid_function_address(((FuncExpr *) limit)->funcid);
 	if (function != ulid_after_max && function != ulid_before_min)
 		return -1.0;
 	return (function == ulid_after_max) == upper ? 1.0 : 0.0;

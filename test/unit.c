@@ -36,20 +36,20 @@ random_byte(void)
 }
 
 static bool
-prints_as(const Ulid *id, const char *text)
+prints_as(const Ulid *id, const char *str)
 {
 	char		out[ULID_TEXT_LEN];
 
 	ulid_encode(id, out);
-	return memcmp(out, text, ULID_TEXT_LEN) == 0;
+	return memcmp(out, str, ULID_TEXT_LEN) == 0;
 }
 
 static UlidSequence
-sequence_at(const char *text)
+sequence_at(const char *str)
 {
 	UlidSequence seq = {.started = true};
 
-	reference_parse(text, strlen(text), &seq.last);
+	reference_parse(str, strlen(str), &seq.last);
 	return seq;
 }
 
@@ -86,15 +86,15 @@ test_random_ids(void)
 	for (int i = 0; i < RANDOM_CASES; i++)
 	{
 		Ulid		previous = id;
-		char		text[ULID_TEXT_LEN];
+		char		str[ULID_TEXT_LEN];
 
 		/* Share a prefix of each length with the previous id. */
 		for (int b = i % (ULID_LEN + 1); b < ULID_LEN; b++)
 			id.data[b] = random_byte();
 
-		reference_encode(&id, text);
-		encodes &= prints_as(&id, text);
-		parses &= reference_agrees(text, ULID_TEXT_LEN);
+		reference_encode(&id, str);
+		encodes &= prints_as(&id, str);
+		parses &= reference_agrees(str, ULID_TEXT_LEN);
 		orders &= ulid_compare(&id, &previous) == sign(memcmp(&id, &previous, ULID_LEN));
 	}
 	check(encodes, "encoding equals the reference");
@@ -111,13 +111,13 @@ test_damaged(const char *valid)
 
 	for (size_t i = 0; i < len; i++)
 	{
-		char		text[64];
+		char		str[64];
 
-		memcpy(text, valid, len + 1);
+		memcpy(str, valid, len + 1);
 		for (int c = 0; c < 256; c++)
 		{
-			text[i] = (char) c;
-			ok &= reference_agrees(text, len);
+			str[i] = (char) c;
+			ok &= reference_agrees(str, len);
 		}
 		ok &= reference_agrees(valid, i);
 	}
