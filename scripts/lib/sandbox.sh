@@ -46,8 +46,18 @@ open_sandbox() {
 copy_sources() {
 	mkdir -p "$1"
 	tar -C "$project" --exclude=.git --exclude=node_modules --exclude='*.o' --exclude='*.so' \
-		--exclude='*.bc' --exclude=./test/unit -cf - . | tar -C "$1" -xof -
+		--exclude='*.bc' --exclude=./test/unit --exclude=./test/fuzz --exclude=./bench/codec -cf - . | tar -C "$1" -xof -
 	chmod -R a+rX "$1"
+}
+
+# repoint ROOT FOLDER PROGRAM...: put ROOT in front of a compiled-in path.
+#
+# Builds from conda-forge do not follow a copy.  They leave room after each
+# path instead, for just this edit.
+repoint() {
+	ROOT=$1 FOLDER=$2 perl -0777 -pi -e '
+		my $room = length $ENV{ROOT};
+		s/\Q$ENV{FOLDER}\E\0{$room}(?=\0)/$ENV{ROOT}$ENV{FOLDER}/g' "${@:3}"
 }
 
 # private_install PG_CONFIG NAME: sets bindir and builddir.
@@ -55,16 +65,22 @@ copy_sources() {
 # PostgreSQL finds its files relative to its programs, so a copy that keeps the
 # paths under a new root is a complete installation.
 private_install() {
-	local root=$sandbox/$2 original log=$sandbox/build.log
+	local root=$sandbox/$2 log=$sandbox/build.log original share lib
 
 	original=$("$1" --bindir)
+	share=$("$1" --sharedir)
+	lib=$("$1" --pkglibdir)
 	bindir=$root$original
 	builddir=$root/source
 	copy_sources "$builddir"
-	find -L "$original"/{postgres,initdb,psql,pgbench,vacuumdb,pg_*} \
-		"$("$1" --sharedir)" "$("$1" --pkglibdir)" -type f ! -name '*.bc' |
-		sed 's|^/||' | tar -C / -chf - -T - | tar -C "$root" -xof -
-	[ "$("$bindir/pg_config" --sharedir)" -ef "$root$("$1" --sharedir)" ] ||
+	find -L "$original"/{postgres,initdb,psql,pgbench,vacuumdb,pg_*} "$share" "$lib" \
+		-type f ! -name '*.bc' | sed 's|^/||' | tar -C / -chf - -T - | tar -C "$root" -xof -
+
+	if [ "$("$bindir/pg_config" --sharedir)" = "$share" ]; then
+		repoint "$root" "$share" "$bindir"/{postgres,initdb,pg_config}
+		repoint "$root" "$lib" "$bindir"/{postgres,pg_config}
+	fi
+	[ "$("$bindir/pg_config" --sharedir)" -ef "$root$share" ] ||
 		die "this PostgreSQL installation does not work from a copy; use make install"
 
 	echo "Building for $("$1" --version)"
