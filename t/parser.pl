@@ -5,7 +5,7 @@ use warnings;
 use Test::More;
 use UlidTest qw(start_node sql error_of);
 
-my $node = start_node('parser', init => [ extra => [qw(--no-locale --encoding=UTF8)] ]);
+my $node = start_node('parser');
 
 # Each spelling of random ids, with up to two characters replaced, added or cut
 sql($node, q{

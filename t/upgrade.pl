@@ -21,6 +21,10 @@ for my $node ($old, $new)
 
 $old->start;
 my $fingerprint = create_original($old);
+
+# Recent minor releases put a private option on every column of every type,
+# which the pg_dump of an earlier minor release would try to restore.
+sql($old, "UPDATE pg_attribute SET attoptions = NULL WHERE attoptions[1] LIKE 'pg_attver=%'", 'original');
 $old->stop;
 
 my $project = getcwd();
@@ -30,7 +34,8 @@ command_ok(
 		'-b', $old->config_data('--bindir'), '-d', $old->data_dir, '-p', $old->port,
 		'-B', $new->config_data('--bindir'), '-D', $new->data_dir, '-P', $new->port
 	],
-	'pg_upgrade from ' . $old->pg_version . ' to ' . $new->pg_version);
+	'pg_upgrade from ' . $old->pg_version . ' to ' . $new->pg_version)
+  or diag grep { /error/i } map { split /^/, slurp_file($_) } glob $new->data_dir . '/pg_upgrade_output.d/*/log/*';
 chdir $project or die $!;
 
 $new->start;

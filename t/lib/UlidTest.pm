@@ -17,7 +17,7 @@ sub start_node
 	my ($name, %options) = @_;
 	my $node = PostgreSQL::Test::Cluster->new($name);
 
-	$node->init(@{ $options{init} // [] });
+	$node->init(extra => [qw(--no-locale --encoding=UTF8)], @{ $options{init} // [] });
 	$node->append_conf('postgresql.conf',
 		join("\n", 'timezone = UTC', 'log_statement = none', 'jit = off',
 			@{ $options{conf} // [] }));
