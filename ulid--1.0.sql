@@ -681,11 +681,11 @@ COMMENT ON OPERATOR FAMILY ulid_ops USING gin IS
 
 DO $$
 BEGIN
-	IF to_regprocedure('pg_catalog.uuid_skipsupport(internal)') IS NOT NULL THEN
+	IF pg_catalog.to_regprocedure('pg_catalog.uuid_skipsupport(internal)') IS NOT NULL THEN
 		ALTER OPERATOR FAMILY ulid_ops USING btree
 			ADD FUNCTION 6 (ulid, ulid) uuid_skipsupport(internal);
 	END IF;
-	IF to_regprocedure('pg_catalog.gist_translate_cmptype_common(integer)') IS NOT NULL THEN
+	IF pg_catalog.to_regprocedure('pg_catalog.gist_translate_cmptype_common(integer)') IS NOT NULL THEN
 		ALTER OPERATOR FAMILY ulid_ops USING gist
 			ADD FUNCTION 12 ("any", "any") gist_translate_cmptype_common(integer);
 	END IF;

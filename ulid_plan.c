@@ -169,6 +169,17 @@ compare_as_times(const Comparison *cmp)
 	return make_comparison(time, cmp->strategy, cmp->time);
 }
 
+/*
+ * A partition's conditions are simplified a second time, after their
+ * subqueries have been planned.  Whether those are volatile is then hidden.
+ */
+static bool
+has_planned_subquery(Node *node, void *context)
+{
+	return node != NULL &&
+		(IsA(node, SubPlan) || expression_tree_walker(node, has_planned_subquery, context));
+}
+
 Datum
 ulid_time_support(PG_FUNCTION_ARGS)
 {
@@ -182,6 +193,7 @@ ulid_time_support(PG_FUNCTION_ARGS)
 
 	/* The rewrite evaluates each argument twice. */
 	if (contain_volatile_functions((Node *) call->args) ||
+		has_planned_subquery((Node *) call->args, NULL) ||
 		expression_returns_set((Node *) call->args) ||
 		!read_comparison(call, &cmp))
 		PG_RETURN_POINTER(NULL);

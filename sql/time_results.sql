@@ -105,6 +105,9 @@ SELECT currval('calls') = count(id) AS once_each FROM stamped;
 ALTER SEQUENCE calls RESTART;
 SELECT count(*) AS rows FROM stamped WHERE gen_ulid(to_timestamp(nextval('calls') + n)) > timestamptz 'epoch';
 SELECT currval('calls') = count(*) AS once_each FROM stamped;
+ALTER SEQUENCE calls RESTART;
+SELECT count(*) AS rows FROM parts WHERE id > (SELECT to_timestamp(-nextval('calls') - n));
+SELECT currval('calls') = count(*) AS once_each FROM parts;
 
 -- So is one that returns a set.
 SELECT id >= unnest('{1960-01-01, 2030-01-01}'::timestamptz[]) AS after FROM stamped WHERE n = 1;

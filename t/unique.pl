@@ -29,6 +29,7 @@ sql($node, q{
 	CREATE FUNCTION process() RETURNS integer PARALLEL SAFE LANGUAGE internal AS 'pg_backend_pid';
 	ALTER TABLE source SET (parallel_workers = 3);
 	SET max_parallel_workers_per_gather = 3;
+	SET parallel_leader_participation = off;
 	SET parallel_setup_cost = 0;
 	SET parallel_tuple_cost = 0;
 	INSERT INTO ids (id) VALUES (gen_ulid());
