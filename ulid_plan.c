@@ -20,6 +20,7 @@
 #include "catalog/pg_type.h"
 #include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
+#include "nodes/pathnodes.h"
 #include "nodes/supportnodes.h"
 #include "optimizer/optimizer.h"
 #include "utils/builtins.h"
@@ -42,7 +43,7 @@ typedef struct Comparison
 } Comparison;
 
 static bool
-read_comparison(FuncExpr *call, Comparison *cmp)
+read_comparison(Oid funcid, List *args, Comparison *cmp)
 {
 	static const struct
 	{
@@ -55,7 +56,7 @@ read_comparison(FuncExpr *call, Comparison *cmp)
 		{BTGreaterEqualStrategyNumber, ulid_ge_timestamptz, timestamptz_le_ulid},
 		{BTGreaterStrategyNumber, ulid_gt_timestamptz, timestamptz_lt_ulid}
 	};
-	PGFunction	function = ulid_function_address(call->funcid);
+	PGFunction	function = ulid_function_address(funcid);
 
 	for (size_t i = 0; i < lengthof(forms); i++)
 	{
@@ -63,10 +64,10 @@ read_comparison(FuncExpr *call, Comparison *cmp)
 
 		if (id_first || function == forms[i].time_first)
 		{
-			cmp->id = list_nth(call->args, id_first ? 0 : 1);
-			cmp->time = list_nth(call->args, id_first ? 1 : 0);
+			cmp->id = list_nth(args, id_first ? 0 : 1);
+			cmp->time = list_nth(args, id_first ? 1 : 0);
 			cmp->strategy = forms[i].strategy;
-			cmp->schema = get_func_namespace(call->funcid);
+			cmp->schema = get_func_namespace(funcid);
 			return true;
 		}
 	}
@@ -180,6 +181,32 @@ has_planned_subquery(Node *node, void *context)
 		(IsA(node, SubPlan) || expression_tree_walker(node, has_planned_subquery, context));
 }
 
+/*
+ * Before PostgreSQL 18, uses of a grouping set's expression are found by their
+ * shape.  An AND would lose its shape inside another AND or as HAVING, and not
+ * be NULL in the rows of totals.
+ */
+static bool
+groups_by_comparison(PlannerInfo *root)
+{
+	ListCell   *cell;
+
+	if (root == NULL || root->parse == NULL || root->parse->groupingSets == NIL)
+		return false;
+	foreach(cell, root->parse->groupClause)
+	{
+		Node	   *key = get_sortgroupclause_expr(lfirst(cell), root->parse->targetList);
+		Comparison	cmp;
+
+		if (is_notclause(key))
+			key = (Node *) get_notclausearg(key);
+		if (is_opclause(key) &&
+			read_comparison(get_opcode(((OpExpr *) key)->opno), ((OpExpr *) key)->args, &cmp))
+			return true;
+	}
+	return false;
+}
+
 Datum
 ulid_time_support(PG_FUNCTION_ARGS)
 {
@@ -194,8 +221,11 @@ ulid_time_support(PG_FUNCTION_ARGS)
 	/* The rewrite evaluates each argument twice. */
 	if (contain_volatile_functions((Node *) call->args) ||
 		has_planned_subquery((Node *) call->args, NULL) ||
-		expression_returns_set((Node *) call->args) ||
-		!read_comparison(call, &cmp))
+		expression_returns_set((Node *) call->args))
+		PG_RETURN_POINTER(NULL);
+
+	if (!read_comparison(call->funcid, call->args, &cmp) ||
+		groups_by_comparison(((SupportRequestSimplify *) request)->root))
 		PG_RETURN_POINTER(NULL);
 
 	/* Leave alone the side that may have an index. */

@@ -93,6 +93,10 @@ FROM stamped, times, LATERAL (SELECT ARRAY[at < t, at <= t, at > t, at >= t, t >
 SELECT count(*) AS wrong FROM stamped WHERE EXISTS (SELECT FROM times WHERE
 	ARRAY[id < t, id <= t, t < id, t <= id] <> ARRAY[at < t, at <= t, t < at, t <= at] OFFSET 0);
 
+-- As the key of a grouping set it is NULL in the total, which HAVING then drops.
+SELECT id > date '1960-01-01' AS key, count(*) FROM stamped
+GROUP BY ROLLUP (id > date '1960-01-01') HAVING id > date '1960-01-01';
+
 -- A date or a timestamp is in the session's zone: here midnight is 18:15 UTC.
 SET timezone = 'Asia/Kathmandu';
 SELECT id >= date '2024-01-02' AS date, id >= timestamp '2024-01-02 00:00' AS timestamp
