@@ -69,38 +69,43 @@ packaged_major() {
 
 	major=$(printf '%s\n' /usr/lib/postgresql/*/bin/postgres | cut -d/ -f5 | sort -n | tail -n 1)
 	if ! [ "$major" -ge 15 ] 2>/dev/null; then
-		update_package_lists >&2
 		major=$(apt-cache depends postgresql | sed -nE 's/.*Depends: postgresql-([0-9]+)$/\1/p')
 	fi
 	echo "$major"
 }
 
-# Sets PG_CONFIG, unless the user has.
-find_postgres() {
-	local candidate major
+usable_pg_config() {
+	local candidate
 
-	need make make
-	need cc gcc libc6-dev
-	if [ -n "${PG_CONFIG-}" ]; then
-		is_usable "$PG_CONFIG" ||
-			die "PG_CONFIG=$PG_CONFIG is not PostgreSQL 15 or later with its server and server headers"
-		PG_CONFIG=$("$PG_CONFIG" --bindir)/pg_config
-		return
-	fi
-
-	for candidate in pg_config /usr/lib/postgresql/*/bin/pg_config; do
+	for candidate; do
 		if is_usable "$candidate"; then
-			PG_CONFIG=$("$candidate" --bindir)/pg_config
+			echo "$("$candidate" --bindir)/pg_config"
 			return
 		fi
 	done
+	return 1
+}
 
-	can_install ||
-		die "please install PostgreSQL 15 or later with its server headers" \
-			"(Debian: postgresql-NN postgresql-server-dev-NN), or set PG_CONFIG"
-	major=$(packaged_major)
-	[ "$major" -ge 15 ] 2>/dev/null ||
-		die "this system's packages offer no PostgreSQL 15 or later; install one and set PG_CONFIG"
-	install_packages "postgresql-$major" "postgresql-server-dev-$major"
-	PG_CONFIG=/usr/lib/postgresql/$major/bin/pg_config
+# Gets what a build needs, and sets PG_CONFIG to a full path.
+find_postgres() {
+	local major packages=()
+
+	have make || packages+=(make)
+	have cc || packages+=(gcc libc6-dev)
+
+	if [ -n "${PG_CONFIG-}" ]; then
+		PG_CONFIG=$(usable_pg_config "$PG_CONFIG") ||
+			die "PG_CONFIG is not that of PostgreSQL 15 or later with its server and server headers"
+	elif ! PG_CONFIG=$(usable_pg_config pg_config /usr/lib/postgresql/*/bin/pg_config); then
+		can_install ||
+			die "please install a C compiler, make, and PostgreSQL 15 or later with its server headers" \
+				"(on Debian: gcc libc6-dev make postgresql-NN postgresql-server-dev-NN)"
+		update_package_lists
+		major=$(packaged_major)
+		[ "$major" -ge 15 ] 2>/dev/null ||
+			die "this system's packages offer no PostgreSQL 15 or later; install one and set PG_CONFIG"
+		packages+=("postgresql-$major" "postgresql-server-dev-$major")
+		PG_CONFIG=/usr/lib/postgresql/$major/bin/pg_config
+	fi
+	[ ${#packages[@]} = 0 ] || install_packages "${packages[@]}"
 }
