@@ -3,22 +3,37 @@
  *	  Conversion between a ULID and its text.
  *
  * The 26 digits of base 32 hold 130 bits, of which the top two are zero.  They
- * are handled as 2 digits and then three groups of 8, since a group is 40 bits
- * as a number and one 64-bit word as text.
+ * are handled as 2 digits and then three groups of 8, since a group's 40 bits
+ * fit a word with room to flag a bad digit.
  *
  * No server headers, and no <ctype.h>: the result must not depend on locale.
  */
 #include "crockford.h"
 
 #define GROUP_MASK ((UINT64_C(1) << 40) - 1)
-#define EACH_BYTE(b) (UINT64_C(0x0101010101010101) * (b))
 
 /* Spellings of a UUID; x is a hexadecimal digit. */
 #define UUID_PLAIN		"xxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxx"
 #define UUID_HYPHENS	"xxxxxxxx-xxxx-xxxx-xxxx-xxxxxxxxxxxx"
 #define UUID_BRACES		"{" UUID_HYPHENS "}"
 
-static const char alphabet[] = "0123456789ABCDEFGHJKMNPQRSTVWXYZ";
+/* The two digits of each 10 bits: 00, 01, and so on to ZZ */
+#define PAIRS(d) \
+	d "0" d "1" d "2" d "3" d "4" d "5" d "6" d "7" \
+	d "8" d "9" d "A" d "B" d "C" d "D" d "E" d "F" \
+	d "G" d "H" d "J" d "K" d "M" d "N" d "P" d "Q" \
+	d "R" d "S" d "T" d "V" d "W" d "X" d "Y" d "Z"
+#define ALL_PAIRS \
+	PAIRS("0") PAIRS("1") PAIRS("2") PAIRS("3") \
+	PAIRS("4") PAIRS("5") PAIRS("6") PAIRS("7") \
+	PAIRS("8") PAIRS("9") PAIRS("A") PAIRS("B") \
+	PAIRS("C") PAIRS("D") PAIRS("E") PAIRS("F") \
+	PAIRS("G") PAIRS("H") PAIRS("J") PAIRS("K") \
+	PAIRS("M") PAIRS("N") PAIRS("P") PAIRS("Q") \
+	PAIRS("R") PAIRS("S") PAIRS("T") PAIRS("V") \
+	PAIRS("W") PAIRS("X") PAIRS("Y") PAIRS("Z")
+
+static const char pair_table[] = ALL_PAIRS;
 
 /* Each digit's value plus 1, which leaves 0 for every other byte */
 #define LETTER(upper, value) [upper] = (value) + 1, [(upper) | 0x20] = (value) + 1
@@ -42,29 +57,20 @@ digit_value(char c)
 	return (uint64_t) digit_table[(unsigned char) c] - 1;
 }
 
-/* 1 in each byte whose digit is at least "digit", else 0 */
-static inline uint64_t
-at_least(uint64_t digits, unsigned digit)
+static inline void
+encode_pair(uint64_t bits, char *out)
 {
-	return (digits + EACH_BYTE(0x80 - digit)) >> 7 & EACH_BYTE(1);
+	memcpy(out, pair_table + 2 * (bits & 1023), 2);
 }
 
 /* Write the low 40 bits as 8 characters. */
 static inline void
 encode_group(uint64_t bits, char *out)
 {
-	uint64_t	w;
-
-	/* Halve three times, until each byte holds one digit. */
-	w = (bits & UINT64_C(0xFFFFF00000)) << 12 | (bits & UINT64_C(0xFFFFF));
-	w = (w & UINT64_C(0x000FFC00000FFC00)) << 6 | (w & UINT64_C(0x000003FF000003FF));
-	w = (w & UINT64_C(0x03E003E003E003E0)) << 3 | (w & UINT64_C(0x001F001F001F001F));
-
-	/* Step over the gap between 9 and A, and over I, L, O and U. */
-	w += EACH_BYTE('0') + at_least(w, 10) * ('A' - '9' - 1) +
-		at_least(w, 18) + at_least(w, 20) + at_least(w, 22) + at_least(w, 27);
-
-	ulid_store_word((unsigned char *) out, w);
+	encode_pair(bits >> 30, out);
+	encode_pair(bits >> 20, out + 2);
+	encode_pair(bits >> 10, out + 4);
+	encode_pair(bits, out + 6);
 }
 
 void
@@ -73,8 +79,7 @@ ulid_encode(const Ulid *id, char *out)
 	uint64_t	high = ulid_high(id);
 	uint64_t	low = ulid_low(id);
 
-	out[0] = alphabet[high >> 61];
-	out[1] = alphabet[high >> 56 & 31];
+	encode_pair(high >> 56, out);
 	encode_group(high >> 16, out + 2);
 	encode_group(high << 24 | low >> 40, out + 10);
 	encode_group(low, out + 18);
