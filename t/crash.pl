@@ -7,7 +7,7 @@ use PostgreSQL::Test::Utils;
 use Test::More;
 use UlidTest qw(start_node sql wait_for);
 
-my $kills = $ENV{ULID_KILLS} // 5;
+my $kills = 5;
 my @generators = qw(gen_ulid gen_monotonic_ulid gen_shared_monotonic_ulid);
 my %indexes = (
 	hashed => 'hash (hashed)',

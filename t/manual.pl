@@ -11,16 +11,21 @@ my $node = start_node('manual');
 # These need more set-up, which their own tests give them.
 my %tested_elsewhere = map { ("docs/$_.md" => 1) } qw(migration operations);
 
-for my $page (grep { slurp_file($_) =~ /^```sql/m && !$tested_elsewhere{$_} } 'README.md', glob 'docs/*.md')
+for my $page (grep { slurp_file($_) =~ /^```sql/m && !$tested_elsewhere{$_} } glob 'docs/*.md')
 {
 	my ($database) = $page =~ /(\w+)\.md/;
 	my $script = join '', examples($page, 'sql');
 
 	sql($node, "CREATE DATABASE \"$database\"");
-	sql($node, 'CREATE EXTENSION ulid', $database) if $script !~ /CREATE EXTENSION ulid/;
+	sql($node, 'CREATE EXTENSION ulid', $database);
 	my ($status, undef, $stderr) = $node->psql($database, $script);
 	is($status, 0, $page) or diag $stderr;
 }
+
+# The README's psql session, without its prompts and results
+my ($session) = examples('README.md', 'psql');
+sql($node, 'CREATE DATABASE readme');
+like(sql($node, join('', $session =~ /^demo[=(-]> (.*\n)/gm), 'readme'), qr/^[0-7][0-9A-Z]{25}\|/, 'README.md');
 
 # The procedures of docs/time.md
 is( sql($node, q{

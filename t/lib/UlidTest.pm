@@ -49,11 +49,12 @@ sub error_of
 sub run_pgbench
 {
 	my ($node, $script, @options) = @_;
+	my $output;
 
 	IPC::Run::run(
 		[ 'pgbench', '-n', '-f', '-', @options, $node->connstr('postgres') ],
-		'<', \$script, '>&', \my $output)
-	  or die "pgbench failed: $?";
+		'<', \$script, '>&', \$output)
+	  or die "pgbench failed: $output";
 	return;
 }
 
