@@ -44,9 +44,12 @@ for my $round (1 .. $kills)
 	sql($node, "SELECT brin_summarize_new_values('events_${_}_idx')") for qw(minmax multi bloom);
 	my $victim = sql($node,
 		"SELECT pid FROM pg_stat_activity WHERE application_name = 'writer' ORDER BY random() LIMIT 1");
+	my $log_size = -s $node->logfile;
 	is(kill('KILL', $victim), 1, "kill $round");
 	$_->finish for @writers;
-	wait_for($node, 'true');
+
+	# psql would quit before reading its query, which breaks the pipe to it.
+	$node->wait_for_log(qr/ready to accept connections/, $log_size);
 
 	sql($node, "\\copy confirmed FROM '$folder/$_.ids'") for @generators;
 	is( sql($node, 'SELECT count(*) > 0, count(*) - count(events.id) FROM confirmed LEFT JOIN events USING (id)'),

@@ -42,11 +42,15 @@ open_sandbox() {
 	[ "$(id -u)" != 0 ] || chown nobody "$rundir"
 }
 
-# copy_sources FOLDER: building in a copy leaves the checkout as it was.
+# copy_sources FOLDER COMMIT: building in a copy leaves the checkout as it was.
 copy_sources() {
 	mkdir -p "$1"
-	tar -C "$project" --exclude=.git --exclude=node_modules --exclude='*.o' --exclude='*.so' \
-		--exclude='*.bc' --exclude=./test/unit --exclude=./test/fuzz --exclude=./bench/codec -cf - . | tar -C "$1" -xof -
+	if [ -n "$2" ]; then
+		git -C "$project" archive "$2"
+	else
+		tar -C "$project" --exclude=.git --exclude=node_modules --exclude='*.o' --exclude='*.so' \
+			--exclude='*.bc' --exclude=./test/unit --exclude=./test/fuzz --exclude=./bench/codec -cf - .
+	fi | tar -C "$1" -xof -
 	chmod -R a+rX "$1"
 }
 
@@ -60,7 +64,8 @@ repoint() {
 		s/\Q$ENV{FOLDER}\E\0{$room}(?=\0)/$ENV{ROOT}$ENV{FOLDER}/g' "${@:3}"
 }
 
-# private_install PG_CONFIG NAME: sets bindir and builddir.
+# private_install PG_CONFIG NAME [COMMIT]: sets bindir and builddir.  It builds
+# the working tree, or else that commit.
 #
 # PostgreSQL finds its files relative to its programs, so a copy that keeps the
 # paths under a new root is a complete installation.
@@ -72,9 +77,9 @@ private_install() {
 	lib=$("$1" --pkglibdir)
 	bindir=$root$original
 	builddir=$root/source
-	copy_sources "$builddir"
+	copy_sources "$builddir" "${3-}"
 	find -L "$original"/{postgres,initdb,psql,pgbench,vacuumdb,pg_*} "$share" "$lib" \
-		-type f ! -name '*.bc' | sed 's|^/||' | tar -C / -chf - -T - | tar -C "$root" -xof -
+		-type f ! -name '*.bc' ! -name 'ulid*' | sed 's|^/||' | tar -C / -chf - -T - | tar -C "$root" -xof -
 
 	if [ "$("$bindir/pg_config" --sharedir)" = "$share" ]; then
 		repoint "$root" "$share" "$bindir"/{postgres,initdb,pg_config}
@@ -83,7 +88,7 @@ private_install() {
 	[ "$("$bindir/pg_config" --sharedir)" -ef "$root$share" ] ||
 		die "this PostgreSQL installation does not work from a copy; use make install"
 
-	echo "Building for $("$1" --version)"
+	echo "Building ${3:+commit ${3:0:7} }for $("$1" --version)"
 	# Bitcode for the JIT would need the clang that the server was built with.
 	make -C "$builddir" -s -j4 install PG_CONFIG="$1" DESTDIR="$root" with_llvm=no >"$log" 2>&1 || {
 		cat "$log" >&2

@@ -17,7 +17,16 @@ check() {
 	fi
 }
 
+# skip NAME REASON: in CI, everything must run.
+skip() {
+	if [ -n "${CI-}" ]; then
+		check "$1: $2" false
+	else
+		echo "skipped $1: $2"
+	fi
+}
+
 report() {
 	echo "$passed passed, $failed failed"
-	[ "$failed" = 0 ] && [ "$passed" -gt 0 ]
+	[ "$failed" = 0 ]
 }

@@ -4,12 +4,52 @@ package Restored;
 use strict;
 use warnings;
 
+use Cwd qw(getcwd);
 use Exporter 'import';
+use PostgreSQL::Test::Cluster;
 use PostgreSQL::Test::Utils;
 use Test::More;
 use UlidTest qw(sql);
 
-our @EXPORT_OK = qw(create_original check_restored);
+our @EXPORT_OK = qw(new_node upgraded create_original check_restored);
+
+# A stopped server of the given installation, or else of this one
+sub new_node
+{
+	my ($name, $install) = @_;
+	my $node = PostgreSQL::Test::Cluster->new($name, install_path => $install);
+
+	# pg_upgrade needs agreement on checksums, whose default depends on the version.
+	$node->init(extra => [qw(--data-checksums --no-locale --encoding=UTF8)]);
+	$node->append_conf('postgresql.conf', "timezone = UTC\njit = off");
+	return $node;
+}
+
+# Stops a server, and returns the running one that pg_upgrade makes of it.
+sub upgraded
+{
+	my ($old, $name) = @_;
+	my $new = new_node($name);
+	my $project = getcwd();
+
+	# Recent minor releases put a private option on every column of every type,
+	# which the pg_dump of an earlier minor release would try to restore.
+	sql($old, "UPDATE pg_attribute SET attoptions = NULL WHERE attoptions[1] LIKE 'pg_attver=%'", 'original');
+	$old->stop;
+
+	chdir $new->basedir or die $!;
+	command_ok(
+		[   'pg_upgrade', '--no-sync', '--socketdir', $new->host,
+			'-b', $old->config_data('--bindir'), '-d', $old->data_dir, '-p', $old->port,
+			'-B', $new->config_data('--bindir'), '-D', $new->data_dir, '-P', $new->port
+		],
+		'pg_upgrade from ' . $old->pg_version . ' to ' . $new->pg_version)
+	  or diag grep { /error/i } map { split /^/, slurp_file($_) } glob $new->data_dir . '/pg_upgrade_output.d/*/log/*';
+	chdir $project or die $!;
+
+	$new->start;
+	return $new;
+}
 
 # Creates the database "original"; returns its fingerprint.
 sub create_original
