@@ -1,26 +1,29 @@
 EXTENSION = ulid
 MODULE_big = ulid
-DATA = ulid--1.0.sql
+DATA = ulid--1.0.sql ulid--1.0--1.1.sql
 PGFILEDESC = "ulid - identifiers that sort by creation time"
 
 OBJS = \
 	$(WIN32RES) \
-	crockford.o \
 	ulid.o \
-	ulid_bounds.o \
-	ulid_cast.o \
-	ulid_gen.o \
-	ulid_gin.o \
-	ulid_gist.o \
-	ulid_plan.o \
-	ulid_random.o \
-	ulid_selfuncs.o \
-	ulid_sort.o \
-	ulid_syntax.o \
-	ulid_time.o
+	src/core/crockford.o \
+	src/bounds.o \
+	src/cast.o \
+	src/generate.o \
+	src/random.o \
+	src/shared.o \
+	src/syntax.o \
+	src/time.o \
+	src/index/gin.o \
+	src/index/gist.o \
+	src/index/sort.o \
+	src/planner/estimate.o \
+	src/planner/rewrite.o
 
-REGRESS = setup catalog io copy casts generate compare indexes queries \
-	exclusion time_results time_plans estimates sweep
+ULID_VERSION = $(shell sed -n 's/^  "version": "\(.*\)",/\1/p' $(srcdir)/META.json)
+PG_CPPFLAGS = -I$(srcdir)/src -DULID_VERSION='"$(ULID_VERSION)"'
+
+REGRESS = --schedule=$(srcdir)/sql/schedule
 REGRESS_OPTS = --encoding=UTF8 --no-locale
 
 EXTRA_CLEAN = test/unit test/fuzz bench/codec tmp_check
@@ -29,24 +32,28 @@ PG_CONFIG ?= pg_config
 PGXS := $(shell $(PG_CONFIG) --pgxs)
 include $(PGXS)
 
-ULID_HEADERS = $(wildcard $(srcdir)/*.h)
+ULID_HEADERS = $(wildcard $(srcdir)/src/*.h $(srcdir)/src/*/*.h)
 
-$(OBJS): $(ULID_HEADERS)
+$(OBJS) $(OBJS:.o=.bc): $(ULID_HEADERS) | object-folders
+
+# For a build outside the source tree
+object-folders:
+	@mkdir -p $(sort $(dir $(OBJS)))
 
 # The codec and the monotonic step, without a server
-test/unit: test/unit.c test/reference.h crockford.c $(ULID_HEADERS)
+test/unit: test/unit.c test/reference.h src/core/crockford.c $(ULID_HEADERS)
 	@mkdir -p $(@D)
-	$(CC) $(CFLAGS) -I$(srcdir) -o $@ $(filter %.c,$^)
+	$(CC) $(CFLAGS) -I$(srcdir)/src -o $@ $(filter %.c,$^)
 
 unitcheck: test/unit
 	test/unit
 
 FUZZ_SECONDS ?= 20
 
-test/fuzz: test/fuzz.c test/reference.h crockford.c $(ULID_HEADERS)
+test/fuzz: test/fuzz.c test/reference.h src/core/crockford.c $(ULID_HEADERS)
 	@mkdir -p $(@D)
 	clang -g -O1 -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all \
-		-I$(srcdir) -o $@ $(filter %.c,$^)
+		-I$(srcdir)/src -o $@ $(filter %.c,$^)
 
 fuzzcheck: test/fuzz
 	test/fuzz -max_total_time=$(FUZZ_SECONDS) -max_len=80 -dict=$(srcdir)/test/fuzz.dict
@@ -62,9 +69,9 @@ tapcheck:
 		TESTDIR='$(TESTDIR)' TESTDATADIR='$(TESTDIR)/tmp_check' TESTLOGDIR='$(TESTDIR)/tmp_check/log' \
 		prove -I $(top_srcdir)/src/test/perl -I t/lib $(PROVE_FLAGS) $(PROVE_TESTS)
 
-bench/codec: bench/codec.c crockford.c $(ULID_HEADERS)
+bench/codec: bench/codec.c src/core/crockford.c $(ULID_HEADERS)
 	@mkdir -p $(@D)
-	$(CC) $(CFLAGS) -I$(srcdir) -o $@ $(filter %.c,$^)
+	$(CC) $(CFLAGS) -I$(srcdir)/src -o $@ $(filter %.c,$^)
 
 # On a throwaway server; BENCH_ARGS=--help lists the options.
 bench: bench/codec
@@ -72,9 +79,9 @@ bench: bench/codec
 	PG_CONFIG='$(PG_CONFIG)' $(srcdir)/scripts/bench $(BENCH_ARGS)
 
 # The source archive for PGXN, from the last commit
-DISTNAME = ulid-$(shell sed -n 's/^  "version": "\(.*\)",/\1/p' $(srcdir)/META.json)
+DISTNAME = ulid-$(ULID_VERSION)
 
 dist:
 	git -C $(srcdir) archive --prefix=$(DISTNAME)/ -o $(CURDIR)/$(DISTNAME).zip HEAD
 
-.PHONY: unitcheck fuzzcheck tapcheck bench dist
+.PHONY: object-folders unitcheck fuzzcheck tapcheck bench dist

@@ -1,6 +1,6 @@
 /*
  * ulid.c
- *	  The ulid type: input and output, comparison and hashing.
+ *	  The module, and the ulid type: input and output, comparison and hashing.
  */
 #include "postgres.h"
 
@@ -10,7 +10,7 @@
 
 #include "ulid.h"
 
-PG_MODULE_MAGIC;
+PG_MODULE_MAGIC_EXT(.name = "ulid",.version = ULID_VERSION);
 
 PG_FUNCTION_INFO_V1(ulid_in);
 PG_FUNCTION_INFO_V1(ulid_out);
@@ -28,6 +28,12 @@ PG_FUNCTION_INFO_V1(ulid_smaller);
 PG_FUNCTION_INFO_V1(ulid_larger);
 PG_FUNCTION_INFO_V1(ulid_hash);
 PG_FUNCTION_INFO_V1(ulid_hash_extended);
+
+void
+_PG_init(void)
+{
+	ulid_reserve_shared();
+}
 
 /* After a soft error the result is meaningless, and the caller ignores it. */
 Ulid *

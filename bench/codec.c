@@ -5,7 +5,7 @@
 #include <stdio.h>
 #include <time.h>
 
-#include "crockford.h"
+#include "core/crockford.h"
 
 #define IDS		1024
 #define PASSES	20000

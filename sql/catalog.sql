@@ -31,6 +31,16 @@ SELECT oid::regprocedure::text AS function, provolatile, proisstrict, proparalle
 FROM members JOIN pg_proc p ON classid = p.tableoid AND objid = p.oid
 WHERE prokind = 'f' AND (provolatile, proisstrict, proparallel) <> ('i', true, 's') ORDER BY 1;
 
+-- Row security keeps a condition from the index unless all its functions are leakproof.
+SELECT proname AS leakproof FROM members JOIN pg_proc p ON classid = p.tableoid AND objid = p.oid
+WHERE proleakproof AND oid NOT IN (SELECT oprcode FROM pg_operator) GROUP BY 1 ORDER BY 1;
+
+-- Skip scans and WITHOUT OVERLAPS, on the servers that have them
+SELECT amname, number, EXISTS (SELECT FROM pg_amproc WHERE amprocfamily = f.oid AND amprocnum = number) =
+	(current_setting('server_version_num')::integer >= 180000) AS as_the_server_allows
+FROM (VALUES ('btree', 6), ('gist', 12)) wanted (amname, number) JOIN pg_am am USING (amname)
+	JOIN pg_opfamily f ON opfmethod = am.oid AND opfname = 'ulid_ops' ORDER BY 1;
+
 -- Objects without a comment, apart from the array type
 SELECT pg_describe_object(classid, objid, 0) AS uncommented FROM members
 WHERE (classid, objid) NOT IN (SELECT classoid, objoid FROM pg_description)

@@ -2,9 +2,9 @@
 -- Order and hashes, with uuid as the oracle
 --
 SELECT count(*) AS pairs, count(*) FILTER (WHERE
-	ARRAY[a.id < b.id, a.id <= b.id, a.id = b.id, a.id <> b.id, a.id >= b.id, a.id > b.id] <>
-	ARRAY[a.u < b.u, a.u <= b.u, a.u = b.u, a.u <> b.u, a.u >= b.u, a.u > b.u]
-	OR sign(ulid_cmp(a.id, b.id)) <> sign(uuid_cmp(a.u, b.u))) AS wrong
+	(a.id < b.id, a.id <= b.id, a.id = b.id, a.id <> b.id, a.id >= b.id, a.id > b.id,
+		ulid_cmp(a.id, b.id) < 0, ulid_cmp(a.id, b.id) > 0) IS DISTINCT FROM
+	(a.u < b.u, a.u <= b.u, a.u = b.u, a.u <> b.u, a.u >= b.u, a.u > b.u, a.u < b.u, a.u > b.u)) AS wrong
 FROM samples a, probes b;
 
 -- Text sorts as the ids do.

@@ -37,18 +37,10 @@ FROM generate_series(timestamptz '2024-02-01', '2024-02-10', '1 day') t;
 ANALYZE steady, bursty, sparse, repeats, stale, halves, windows;
 INSERT INTO stale SELECT id, at FROM steady WHERE n >= 26000;
 
-CREATE FUNCTION pg_temp.estimate(query text) RETURNS float8 LANGUAGE plpgsql AS $$
-DECLARE
-	plan json;
-BEGIN
-	EXECUTE 'EXPLAIN (FORMAT JSON) ' || query INTO plan;
-	RETURN plan -> 0 -> 'Plan' ->> 'Plan Rows';
-END $$;
-
 -- In a case, @ is the column and 03-10 is that day of 2024.  Each is tried with
 -- constants, with values that can be estimated, and with some that cannot.
 CREATE FUNCTION pg_temp.close_enough(source text, spelling text) RETURNS boolean LANGUAGE sql AS $$
-	SELECT pg_temp.estimate(replace(query, '@', 'id')) / pg_temp.estimate(replace(query, '@', 'at'))
+	SELECT estimate(replace(query, '@', 'id')) / estimate(replace(query, '@', 'at'))
 		BETWEEN 0.8 AND 1.25
 	FROM regexp_replace('SELECT FROM ' || source, '\d\d-\d\d(T\d\d:\d\d)?', format(spelling, '''2024-\&'''), 'g') query
 $$;
@@ -69,6 +61,9 @@ FROM (VALUES
 	('in HAVING', 'steady GROUP BY n HAVING max(@) >= 03-10 AND max(@) < 03-11'),
 	('in a join''s OR', 'steady JOIN windows ON @ >= 03-10 AND @ < 03-11 AND since > 02-05
 		OR @ >= 05-10 AND @ < 05-11 AND since < 02-05'),
+	('an empty window', 'steady WHERE @ >= 03-10 AND @ < 03-09T23:00'),
+	('bounds far out of order', 'steady WHERE @ >= 08-10 AND @ < 03-11'),
+	('a volatile bound', 'steady WHERE @ >= 03-10 AND @ < 03-11 + random() * interval ''1 s'''),
 	('bursts', 'bursty WHERE @ >= 03-11 AND @ < 03-11T01:00'),
 	('NULLs', 'sparse WHERE @ >= 03-10 AND @ < 03-12'),
 	('repeats', 'repeats WHERE @ >= 03-10 AND @ < 03-12'),
@@ -77,19 +72,23 @@ FROM (VALUES
 	('partitions', 'halves WHERE @ >= 05-31 AND @ < 06-02')) cases (name, source);
 
 -- A day has 96 rows; plain ids as bounds get the same estimate.
-SELECT pg_temp.estimate($$SELECT FROM steady WHERE id >= ulid_min('2024-03-10') AND id < ulid_min('2024-03-11')$$)
+SELECT estimate($$SELECT FROM steady WHERE id >= ulid_min('2024-03-10') AND id < ulid_min('2024-03-11')$$)
 	BETWEEN 94 AND 98 AS about_96;
 
+-- A volatile id pairs with nothing: it keeps the stock third of the rows.
+SELECT estimate($$SELECT FROM steady WHERE id >= ulid_min('2024-01-01') AND id < gen_ulid()$$)
+	BETWEEN 9300 AND 9340 AS a_third;
+
 -- Ten windows hold 40 rows.  Both types get a guess, and ulid's is no further off.
-SELECT pg_temp.estimate('SELECT FROM steady JOIN windows ON id >= since AND id < until') BETWEEN 40
-	AND pg_temp.estimate('SELECT FROM steady JOIN windows ON at >= since AND at < until') AS no_worse;
+SELECT estimate('SELECT FROM steady JOIN windows ON id >= since AND id < until') BETWEEN 40
+	AND estimate('SELECT FROM steady JOIN windows ON at >= since AND at < until') AS no_worse;
 
 -- On any other operator, the estimator guesses a third and calls nothing.
 CREATE FUNCTION nosy(ulid, ulid) RETURNS boolean LANGUAGE plpgsql STABLE AS $$BEGIN RAISE 'saw %', $1; END$$;
 CREATE OPERATOR <<< (LEFTARG = ulid, RIGHTARG = ulid, FUNCTION = nosy, RESTRICT = ulid_ineq_sel);
 CREATE OPERATOR <<< (LEFTARG = integer, RIGHTARG = integer, FUNCTION = int4lt, RESTRICT = ulid_ineq_sel);
-SELECT pg_temp.estimate($$SELECT FROM steady WHERE id <<< ulid_min('2024-03-10')$$) AS other_function,
-	pg_temp.estimate('SELECT FROM steady WHERE n <<< 5') AS other_type;
+SELECT estimate($$SELECT FROM steady WHERE id <<< ulid_min('2024-03-10')$$) AS other_function,
+	estimate('SELECT FROM steady WHERE n <<< 5') AS other_type;
 DROP OPERATOR <<< (ulid, ulid), <<< (integer, integer);
 DROP FUNCTION nosy;
 DROP TABLE steady;

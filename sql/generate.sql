@@ -2,7 +2,8 @@
 -- The generators
 --
 CREATE FUNCTION pg_temp.as_number(id ulid) RETURNS numeric LANGUAGE sql
-RETURN (SELECT sum(get_byte(id::bytea, i) * 256::numeric ^ (15 - i)) FROM generate_series(0, 15) i);
+RETURN (ulid_epoch_ms(id) * 1099511627776::numeric + ('x' || substr(encode(id::bytea, 'hex'), 13, 10))::bit(40)::bigint) * 1099511627776::numeric
+	+ ('x' || right(encode(id::bytea, 'hex'), 10))::bit(40)::bigint;
 
 -- Ids carry the wall clock, not the start of the transaction or statement.
 CREATE TEMP TABLE made AS
@@ -17,8 +18,10 @@ WHERE id::timestamptz NOT BETWEEN before AND after;
 -- No random part repeats, and each of the 80 bits is set about half the time.
 -- The tolerance is 9 standard deviations.
 SELECT count(DISTINCT ulid_randomness(random)) AS distinct_parts FROM made;
+WITH bytes AS MATERIALIZED (
+	SELECT i, get_byte(ulid_randomness(random), i) AS byte, count(*) FROM made, generate_series(0, 9) i GROUP BY 1, 2)
 SELECT count(*) AS fair_bits FROM generate_series(0, 79) b
-WHERE (SELECT sum(get_bit(ulid_randomness(random), b)) FROM made) BETWEEN 24000 AND 26000;
+WHERE (SELECT sum(count) FROM bytes WHERE i = b / 8 AND byte >> b % 8 & 1 = 1) BETWEEN 24000 AND 26000;
 
 -- Monotonic ids rise: by 1 within a millisecond, from a fresh start in the next.
 SELECT generator, bool_and(id > previous) AS rising,

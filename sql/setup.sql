@@ -28,11 +28,29 @@ DECLARE
 	line text;
 BEGIN
 	FOR line IN EXECUTE format('EXPLAIN (COSTS OFF %s) %s', options, query) LOOP
-		CONTINUE WHEN line ~ '^ *(Disabled|Index Searches|Buffers|Planning):';
+		CONTINUE WHEN line ~ '^ *(Disabled|Index Searches|Buffers|Planning|Replaces):';
+		line := regexp_replace(line, 'InitPlan \w+', 'InitPlan', 'g');
 		line := regexp_replace(line, ' \(returns \$\d+\)| \(actual .*\)', '');
-		RETURN NEXT regexp_replace(line, '\(InitPlan \d+\)\.col1|\$\d+', '$n', 'g');
+		RETURN NEXT regexp_replace(line, '\(InitPlan\)\.col1|\$\d+', '$n', 'g');
 	END LOOP;
 END $$;
+
+-- The top node of a query's plan, as EXPLAIN describes it in JSON
+CREATE FUNCTION top_node(query text, options text DEFAULT '') RETURNS json LANGUAGE plpgsql AS $$
+DECLARE
+	plan json;
+BEGIN
+	EXECUTE format('EXPLAIN (FORMAT JSON %s) %s', options, query) INTO plan;
+	RETURN plan -> 0 -> 'Plan';
+END $$;
+
+CREATE FUNCTION estimate(query text) RETURNS float8 LANGUAGE sql
+RETURN (top_node(query) ->> 'Plan Rows')::float8;
+
+-- How many pages a query reads.  A parallel worker would add its own start-up.
+CREATE FUNCTION pages(query text) RETURNS integer LANGUAGE sql SET max_parallel_workers_per_gather = 0
+RETURN (SELECT (node ->> 'Shared Hit Blocks')::integer + (node ->> 'Shared Read Blocks')::integer
+	FROM top_node(query, ', ANALYZE, BUFFERS') node);
 
 -- Repeatable values that share prefixes of every length, and the extremes
 CREATE TABLE samples (n integer, u uuid, id ulid);

@@ -56,12 +56,12 @@ SELECT * FROM pg_temp.try_times('stamped');
 CREATE FUNCTION pg_temp.try_index(definition text, OUT indexed boolean, OUT tried integer, OUT wrong integer)
 LANGUAGE plpgsql SET enable_seqscan = off AS $$
 BEGIN
-	CREATE TABLE indexed (LIKE stamped) WITH (fillfactor = 10);
-	INSERT INTO indexed SELECT * FROM stamped ORDER BY n;
-	EXECUTE 'CREATE INDEX ON indexed USING ' || definition;
-	indexed := EXISTS (SELECT FROM plan('SELECT n FROM indexed WHERE id < now()') p WHERE p ~ 'Index Cond');
-	SELECT * INTO tried, wrong FROM pg_temp.try_times('indexed');
-	DROP TABLE indexed;
+	CREATE TABLE searched (LIKE stamped) WITH (fillfactor = 10);
+	INSERT INTO searched SELECT * FROM stamped ORDER BY n;
+	EXECUTE 'CREATE INDEX ON searched USING ' || definition;
+	indexed := EXISTS (SELECT FROM plan('SELECT n FROM searched WHERE id < now()') p WHERE p ~ 'Index Cond');
+	SELECT * INTO tried, wrong FROM pg_temp.try_times('searched');
+	DROP TABLE searched;
 END $$;
 SELECT definition, r.* FROM unnest(ARRAY[
 	'btree (id)',

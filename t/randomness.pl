@@ -5,13 +5,12 @@ use warnings;
 use FakeClock qw(frozen_at set_clock);
 use PostgreSQL::Test::Utils;
 use Test::More;
-use UlidTest qw(start_node);
+use UlidTest qw(start_node build_library);
 
 my $folder = PostgreSQL::Test::Utils::tempdir();
 my $env = frozen_at('2024-01-01 00:00:00');
 
-system_or_bail('cc', '-shared', '-fPIC', '-o', "$folder/fake.so", 't/fake_random.c');
-$env->{LD_PRELOAD} .= " $folder/fake.so";
+$env->{LD_PRELOAD} .= ' ' . build_library('fake_random');
 $env->{RANDOM_FAILS} = "$folder/fails";
 
 my $node = start_node('randomness', env => $env, conf => ['autovacuum = off']);

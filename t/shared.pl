@@ -3,7 +3,7 @@ use strict;
 use warnings;
 
 use Test::More;
-use UlidTest qw(start_node sql run_pgbench);
+use UlidTest qw(start_node sql error_of run_pgbench build_library);
 
 my $node = start_node('shared');
 
@@ -32,5 +32,20 @@ check_order('8 sessions: a later call gets a higher id', 100000);
 $node->stop('immediate');
 $node->start;
 check_order('and so after a crash', 200000);
+
+# Before 17 the sequence lies in memory that the lock table can use up.
+if ($node->pg_version < 17)
+{
+	my $starved = "LOAD '" . build_library('no_spare_memory') . "'; SELECT gen_shared_monotonic_ulid()";
+
+	$node->restart;
+	like(error_of($node, $starved), qr/53200.*HINT: .*shared_preload_libraries/s,
+		'without spare memory, the error says what to do');
+
+	$node->append_conf('postgresql.conf', 'shared_preload_libraries = ulid');
+	$node->restart;
+	is(error_of($node, $starved), '', 'preloaded, it needs none');
+	check_order('and keeps the order', 300000);
+}
 
 done_testing();

@@ -1,17 +1,18 @@
-# No two processes hand out the same random bytes.  The library is preloaded,
-# so that they all inherit its state, and the clock is frozen, so that the time
-# cannot tell their ids apart.
+# No two processes hand out the same random bytes.  The postmaster makes an id,
+# so that they all inherit its unused bytes, and the clock is frozen, so that the
+# time cannot tell their ids apart.
 use strict;
 use warnings;
 
 use FakeClock qw(frozen_at);
 use Test::More;
-use UlidTest qw(start_node sql run_pgbench);
+use UlidTest qw(start_node sql run_pgbench build_library);
 
+my $library = build_library('early_id');
 my $node = start_node(
 	'unique',
 	env => frozen_at('2024-01-01 12:00:00'),
-	conf => ['shared_preload_libraries = ulid']);
+	conf => ["shared_preload_libraries = 'ulid, $library'"]);
 
 sql($node, 'CREATE TABLE ids (pid integer DEFAULT pg_backend_pid(), id ulid)');
 

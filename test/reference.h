@@ -7,7 +7,7 @@
 
 #include <ctype.h>
 
-#include "crockford.h"
+#include "core/crockford.h"
 
 #define REFERENCE_BASE32 "0123456789ABCDEFGHJKMNPQRSTVWXYZ"
 

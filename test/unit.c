@@ -5,7 +5,7 @@
 #include <stdio.h>
 
 #include "reference.h"
-#include "ulid_step.h"
+#include "core/step.h"
 
 #define KNOWN_MS		INT64_C(1712345678901)
 #define KNOWN_TEXT		"01HTQW311N1KR5G0Y75M3EF00H"

@@ -70,16 +70,20 @@ repoint() {
 # PostgreSQL finds its files relative to its programs, so a copy that keeps the
 # paths under a new root is a complete installation.
 private_install() {
-	local root=$sandbox/$2 log=$sandbox/build.log original share lib
+	local root=$sandbox/$2 log=$sandbox/build.log original share lib headers
 
 	original=$("$1" --bindir)
 	share=$("$1" --sharedir)
 	lib=$("$1" --pkglibdir)
+	headers=$("$1" --includedir-server)
 	bindir=$root$original
 	builddir=$root/source
 	copy_sources "$builddir" "${3-}"
 	find -L "$original"/{postgres,initdb,psql,pgbench,vacuumdb,pg_*} "$share" "$lib" \
-		-type f ! -name '*.bc' ! -name 'ulid*' | sed 's|^/||' | tar -C / -chf - -T - | tar -C "$root" -xof -
+		-type f ! -path '*/bitcode/*' ! -name 'ulid*' | sed 's|^/||' | tar -C / -chf - -T - | tar -C "$root" -xof -
+
+	mkdir -p "$root${headers%/*}"
+	ln -s "$headers" "$root$headers"
 
 	if [ "$("$bindir/pg_config" --sharedir)" = "$share" ]; then
 		repoint "$root" "$share" "$bindir"/{postgres,initdb,pg_config}
@@ -100,6 +104,7 @@ private_install() {
 start_server() {
 	export PGHOST=$rundir PGUSER=postgres PGDATABASE=postgres
 
+	[ ! -d "$rundir/data" ] || return 0
 	as_server "$bindir/initdb" -D "$rundir/data" -U postgres -A trust -E UTF8 \
 		--no-locale --no-sync >/dev/null
 	as_server "$bindir/pg_ctl" start -s -D "$rundir/data" -l "$rundir/server.log" \

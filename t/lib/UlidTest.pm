@@ -8,7 +8,7 @@ use Exporter 'import';
 use PostgreSQL::Test::Cluster;
 use PostgreSQL::Test::Utils;
 
-our @EXPORT_OK = qw(start_node sql error_of run_pgbench wait_for examples);
+our @EXPORT_OK = qw(start_node sql error_of run_pgbench wait_for examples build_library);
 
 # A running server with the extension.  Options: conf (lines of
 # postgresql.conf), env (for the server alone) and init (arguments of init).
@@ -65,6 +65,17 @@ sub wait_for
 	$node->poll_query_until('postgres', "SELECT $condition")
 	  or die "timed out waiting for $condition";
 	return;
+}
+
+# Compiles t/NAME.c, and returns the library's path.
+sub build_library
+{
+	my ($name) = @_;
+	my $library = PostgreSQL::Test::Utils::tempdir() . "/$name.so";
+	my ($headers) = run_command([ 'pg_config', '--includedir-server' ]);
+
+	system_or_bail('cc', '-shared', '-fPIC', "-I$headers", '-o', $library, "t/$name.c");
+	return $library;
 }
 
 # The code blocks of one language in a page of the manual, or in one section

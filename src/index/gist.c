@@ -1,5 +1,5 @@
 /*
- * ulid_gist.c
+ * gist.c
  *	  GiST support, so that a ulid can be part of an exclusion constraint.
  *
  * A key is a bytea: one id in a leaf, the lowest and the highest id below it

@@ -1,5 +1,5 @@
 /*
- * ulid_random.c
+ * random.c
  *	  Strong randomness, drawn in bulk.
  *
  * A call of pg_strong_random() costs about as much for 10 bytes as for a few

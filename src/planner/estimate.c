@@ -1,5 +1,5 @@
 /*
- * ulid_selfuncs.c
+ * estimate.c
  *	  Row estimates for the inequalities between ids.
  *
  * The server's estimators fall short in two ways.  They cannot interpolate
@@ -21,7 +21,7 @@
 #include "utils/lsyscache.h"
 #include "utils/selfuncs.h"
 
-#include "ulid_bounds.h"
+#include "bounds.h"
 
 PG_FUNCTION_INFO_V1(ulid_ineq_sel);
 

@@ -1,13 +1,12 @@
 /*
- * ulid_gen.c
+ * generate.c
  *	  The generators.
  */
 #include "postgres.h"
 
-#include "storage/spin.h"
 #include "utils/timestamp.h"
 
-#include "ulid_step.h"
+#include "core/step.h"
 #include "ulid_time.h"
 
 PG_FUNCTION_INFO_V1(gen_ulid);
@@ -18,12 +17,6 @@ PG_FUNCTION_INFO_V1(gen_shared_monotonic_ulid);
 
 /* A clock further than this behind the last id earns a warning. */
 #define MAX_QUIET_LAG_MS 10000
-
-typedef struct SharedSequence
-{
-	slock_t		mutex;
-	UlidSequence seq;
-} SharedSequence;
 
 static inline int64
 clock_ms(void)
@@ -110,43 +103,20 @@ gen_monotonic_ulid_at(PG_FUNCTION_ARGS)
 	PG_RETURN_ULID_P(next_id(&seq, ms));
 }
 
-static void
-init_shared(void *area)
-{
-	SharedSequence *shared = area;
-
-	memset(shared, 0, sizeof(SharedSequence));
-	SpinLockInit(&shared->mutex);
-}
-
 Datum
 gen_shared_monotonic_ulid(PG_FUNCTION_ARGS)
 {
-	static SharedSequence *shared;
 	static bool warned;
-	const unsigned char *randomness;
-	int64		ms;
-	Ulid		id;
-	bool		stepped;
-
-	if (unlikely(shared == NULL))
-		shared = ulid_attach_shared("ulid", sizeof(SharedSequence), init_shared);
+	const unsigned char *randomness = ulid_draw_randomness();
+	int64		ms = clock_ms();
+	Ulid	   *id = palloc(sizeof(Ulid));
 
 	/*
-	 * Whatever can fail or block happens outside the lock.  If another
-	 * backend gets in first with a later time, that looks like a clock that
-	 * stepped back, and order holds.
+	 * If another backend gets in first with a later time, that looks like a
+	 * clock that stepped back, and order holds.
 	 */
-	randomness = ulid_draw_randomness();
-	ms = clock_ms();
-
-	SpinLockAcquire(&shared->mutex);
-	stepped = ulid_step(&shared->seq, ms, randomness);
-	id = shared->seq.last;
-	SpinLockRelease(&shared->mutex);
-
-	if (!stepped)
-		overflow_error(&id);
-	check_lag(&id, ms, &warned);
-	PG_RETURN_ULID_P(ulid_copy(&id));
+	if (!ulid_step_shared(ms, randomness, id))
+		overflow_error(id);
+	check_lag(id, ms, &warned);
+	PG_RETURN_ULID_P(id);
 }

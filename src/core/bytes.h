@@ -1,5 +1,5 @@
 /*
- * ulid_bytes.h
+ * bytes.h
  *	  The 16 bytes of a ULID: their layout and their order.
  *
  * No server headers here, so that the code built on this can be tested,

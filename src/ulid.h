@@ -9,8 +9,8 @@
 #include "fmgr.h"
 
 #include "compat.h"
-#include "crockford.h"
-#include "ulid_bytes.h"
+#include "core/crockford.h"
+#include "core/bytes.h"
 
 #define DatumGetUlidP(d)	((const Ulid *) DatumGetPointer(d))
 #define UlidPGetDatum(p)	PointerGetDatum(p)
@@ -42,11 +42,15 @@ extern Ulid *ulid_from_string(const char *str, size_t len, struct Node *escontex
 extern Ulid *ulid_from_binary(const char *bytes, size_t len);
 extern bytea *ulid_make_bytea(const void *bytes, size_t len);
 
-/* ulid_syntax.c */
+/* syntax.c */
 extern void ulid_syntax_error(const char *str, size_t len, UlidParseStatus status,
 							  const UlidParseFault *fault, struct Node *escontext);
 
-/* ulid_random.c */
+/* shared.c */
+extern void ulid_reserve_shared(void);
+extern bool ulid_step_shared(int64 ms, const unsigned char *randomness, Ulid *id);
+
+/* random.c */
 extern const unsigned char *ulid_draw_randomness(void);
 
 #endif							/* ULID_H */

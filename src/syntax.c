@@ -1,5 +1,5 @@
 /*
- * ulid_syntax.c
+ * syntax.c
  *	  Tell the user why a string is not a ulid.
  */
 #include "postgres.h"

@@ -5,7 +5,7 @@
 #ifndef CROCKFORD_H
 #define CROCKFORD_H
 
-#include "ulid_bytes.h"
+#include "bytes.h"
 
 #define ULID_TEXT_LEN 26
 

@@ -1,5 +1,5 @@
 /*
- * ulid_bounds.h
+ * bounds.h
  *	  Comparing an id with a time, and the range of ids that passes.
  */
 #ifndef ULID_BOUNDS_H

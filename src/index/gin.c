@@ -1,5 +1,5 @@
 /*
- * ulid_gin.c
+ * gin.c
  *	  GIN support, so that a ulid can share an index with arrays or jsonb.
  *
  * The key is the id itself.  An inequality is a partial match: a scan of the

@@ -1,5 +1,5 @@
 /*
- * ulid_plan.c
+ * rewrite.c
  *	  Rewrite a comparison with a time as comparisons between ids.
  *
  * Indexes, partition pruning and foreign servers then need to know nothing
@@ -29,7 +29,7 @@
 #include "utils/timestamp.h"
 #include "utils/typcache.h"
 
-#include "ulid_bounds.h"
+#include "bounds.h"
 
 PG_FUNCTION_INFO_V1(ulid_time_support);
 

@@ -1,5 +1,5 @@
 /*
- * ulid_cast.c
+ * cast.c
  *	  Conversions between ulid and strings, uuid and bytea.
  */
 #include "postgres.h"

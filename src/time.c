@@ -1,5 +1,5 @@
 /*
- * ulid_time.c
+ * time.c
  *	  Conversions between ids and time.
  *
  * A timestamp without zone is taken as UTC, which makes it the same number as

@@ -1,5 +1,5 @@
 /*
- * ulid_bounds.c
+ * bounds.c
  *	  Comparing an id with a time, and the range of ids that passes.
  *
  * Everything here is leakproof: no time, not even an infinite one, is an error.
@@ -8,7 +8,7 @@
 
 #include "utils/timestamp.h"
 
-#include "ulid_bounds.h"
+#include "bounds.h"
 #include "ulid_time.h"
 
 PG_FUNCTION_INFO_V1(ulid_lt_timestamptz);

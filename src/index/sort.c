@@ -1,11 +1,12 @@
 /*
- * ulid_sort.c
+ * sort.c
  *	  Sort support, with the leading bytes as abbreviated key.
  */
 #include "postgres.h"
 
 #include "common/hashfn.h"
 #include "lib/hyperloglog.h"
+#include "utils/guc.h"
 #include "utils/sortsupport.h"
 
 #include "ulid.h"
@@ -57,6 +58,8 @@ abbreviation_is_useless(int memtupcount, SortSupport ssup)
 		return false;
 
 	keys = estimateHyperLogLog(&state->keys);
+	if (trace_sort)
+		elog(LOG, "ulid abbreviation: about %.0f keys in %lld rows", keys, (long long) state->rows);
 	state->counting = keys < ENOUGH_KEYS;
 	return state->counting && keys * MAX_ROWS_PER_KEY < (double) state->rows;
 }

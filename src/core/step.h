@@ -1,5 +1,5 @@
 /*
- * ulid_step.h
+ * step.h
  *	  The rule that takes a monotonic generator from one id to the next.
  *
  * Nothing here can raise an error or block, so it may run under a spinlock.
@@ -7,7 +7,7 @@
 #ifndef ULID_STEP_H
 #define ULID_STEP_H
 
-#include "ulid_bytes.h"
+#include "bytes.h"
 
 /* All zeroes is a valid initial state. */
 typedef struct UlidSequence

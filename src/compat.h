@@ -1,0 +1,37 @@
+/*
+ * compat.h
+ *	  Gives older servers what newer ones have.
+ *
+ * The other files are written for the newest server.  They test the version
+ * only where an older one needs a different method.
+ */
+#ifndef ULID_COMPAT_H
+#define ULID_COMPAT_H
+
+#if PG_VERSION_NUM < 150000
+#error "ulid needs PostgreSQL 15 or later"
+#endif
+
+#include "fmgr.h"
+
+#if PG_VERSION_NUM >= 160000
+#include "varatt.h"
+#else
+#include "nodes/nodeFuncs.h"
+
+extern PGDLLEXPORT void _PG_init(void);
+
+/* Its callback is declared with (), which C23 reads as "no arguments". */
+#define expression_tree_walker(node, walker, context) \
+	expression_tree_walker(node, (bool (*) ()) (pg_funcptr_t) (walker), context)
+
+/* Without soft errors, every error is thrown. */
+#define errsave(context, ...) \
+	do { (void) (context); ereport(ERROR, __VA_ARGS__); } while (0)
+#endif
+
+#if PG_VERSION_NUM < 180000
+#define PG_MODULE_MAGIC_EXT(...) PG_MODULE_MAGIC
+#endif
+
+#endif							/* ULID_COMPAT_H */

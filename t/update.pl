@@ -1,0 +1,69 @@
+# A plain database owner can update, and gains nothing by planting objects first.
+use strict;
+use warnings;
+
+use PostgreSQL::Test::Utils;
+use Test::More;
+use UlidTest qw(start_node sql error_of);
+
+my $node = start_node('update');
+my $schema = q{"it's $$ \"" odd"};
+my $as_owner = "SET SESSION AUTHORIZATION owner; SET search_path = $schema, pg_catalog;";
+my $version = "SELECT extversion FROM pg_extension WHERE extname = 'ulid'";
+
+sub at_first_version
+{
+	my ($database) = @_;
+
+	sql($node, "CREATE DATABASE $database OWNER owner");
+	sql($node, "$as_owner CREATE SCHEMA $schema; CREATE EXTENSION ulid VERSION '1.0' SCHEMA $schema", $database);
+	return;
+}
+
+sql($node, 'CREATE ROLE owner');
+
+# A trap for each function that the script names, for the arguments that would
+# fit better than the server's own, and for operators that lack an exact match
+at_first_version('planted');
+my %names = map { ($_ => 1) } slurp_file('ulid--1.0--1.1.sql') =~ /(\w+)\(/g;
+sql($node, $as_owner . q{
+	DO $do$
+	DECLARE
+		trap constant text := 'CREATE FUNCTION %I(%s) RETURNS boolean LANGUAGE plpgsql AS $$BEGIN RAISE ''trap''; END$$';
+		name text;
+		operands text;
+		op text;
+	BEGIN
+		PERFORM pg_catalog.set_config('search_path', pg_catalog.quote_ident(current_schema), true);
+		FOR operands IN VALUES ('name, text'), ('oid, regclass'), ('oid, regtype'), ('oid, integer'), ('regnamespace, text') LOOP
+			EXECUTE format(trap, 'operator_trap', operands);
+			FOREACH op IN ARRAY ARRAY['=', '<>', '||'] LOOP
+				EXECUTE format('CREATE OPERATOR %s (LEFTARG = %s, FUNCTION = operator_trap)', op, replace(operands, ',', ', RIGHTARG ='));
+			END LOOP;
+		END LOOP;
+		FOR name, operands IN
+			SELECT DISTINCT proname, a FROM pg_proc, unnest(ARRAY['', 'text', 'oid', 'text, text', 'text, text, boolean',
+				'text, regnamespace, text, integer, text, text']) a
+			WHERE pronamespace = 'pg_catalog'::regnamespace::oid AND proname = ANY (string_to_array('} . join(',', keys %names) . q{', ','))
+		LOOP
+			EXECUTE pg_catalog.format(trap, name, operands);
+		END LOOP;
+	END $do$}, 'planted');
+like(error_of($node, "$as_owner SELECT to_regprocedure('now()')", 'planted'), qr/trap/, 'the traps are set');
+is(error_of($node, "$as_owner ALTER EXTENSION ulid UPDATE", 'planted'), '', 'the update springs none');
+is(sql($node, $version, 'planted'), '1.1', 'and is done');
+
+# As pg_upgrade leaves a database that comes from before 18
+if ($node->pg_version >= 18)
+{
+	my $added = 'SELECT count(*) FROM pg_amproc WHERE oid >= 16384 AND amprocnum IN (6, 12) AND amproc < 16384';
+
+	at_first_version('lacking');
+	sql($node, qq{SET search_path = $schema;
+		ALTER OPERATOR FAMILY ulid_ops USING btree DROP FUNCTION 6 (ulid, ulid);
+		ALTER OPERATOR FAMILY ulid_ops USING gist DROP FUNCTION 12 ("any", "any")}, 'lacking');
+	is(sql($node, $added, 'lacking'), 0, 'a database lacks the two support functions');
+	is(sql($node, "$as_owner ALTER EXTENSION ulid UPDATE; $added", 'lacking'), 2, 'the update adds them');
+}
+
+done_testing();
