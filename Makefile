@@ -7,6 +7,8 @@ OBJS = \
 	$(WIN32RES) \
 	ulid.o \
 	src/core/crockford.o \
+	src/boundary.o \
+	src/boundary_time.o \
 	src/bounds.o \
 	src/cast.o \
 	src/generate.o \
@@ -17,6 +19,9 @@ OBJS = \
 	src/index/gin.o \
 	src/index/gist.o \
 	src/index/sort.o \
+	src/planner/bound.o \
+	src/planner/catalog_1_0.o \
+	src/planner/clauses.o \
 	src/planner/estimate.o \
 	src/planner/rewrite.o
 

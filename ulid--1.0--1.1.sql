@@ -35,3 +35,307 @@ BEGIN
 	END LOOP;
 	PERFORM set_config('search_path', path, true);
 END $$;
+
+--
+-- The boundary between two milliseconds of ids
+--
+-- The planner rewrites each comparison with a time as one with a boundary.
+-- postgres_fdw and Citus send these names to other servers, so they can never
+-- change.
+--
+
+CREATE TYPE ulid_boundary;
+
+CREATE FUNCTION ulid_boundary_in(cstring) RETURNS ulid_boundary
+	AS 'MODULE_PATHNAME'
+	LANGUAGE C IMMUTABLE STRICT PARALLEL SAFE;
+COMMENT ON FUNCTION ulid_boundary_in(cstring) IS 'text input';
+
+CREATE FUNCTION ulid_boundary_out(ulid_boundary) RETURNS cstring
+	AS 'int8out'
+	LANGUAGE internal IMMUTABLE STRICT PARALLEL SAFE;
+COMMENT ON FUNCTION ulid_boundary_out(ulid_boundary) IS 'text output';
+
+CREATE FUNCTION ulid_boundary_recv(internal) RETURNS ulid_boundary
+	AS 'MODULE_PATHNAME'
+	LANGUAGE C IMMUTABLE STRICT PARALLEL SAFE;
+COMMENT ON FUNCTION ulid_boundary_recv(internal) IS 'binary input';
+
+CREATE FUNCTION ulid_boundary_send(ulid_boundary) RETURNS bytea
+	AS 'int8send'
+	LANGUAGE internal IMMUTABLE STRICT PARALLEL SAFE;
+COMMENT ON FUNCTION ulid_boundary_send(ulid_boundary) IS 'binary output';
+
+CREATE TYPE ulid_boundary (
+	INPUT = ulid_boundary_in, OUTPUT = ulid_boundary_out,
+	RECEIVE = ulid_boundary_recv, SEND = ulid_boundary_send, LIKE = bigint
+);
+COMMENT ON TYPE ulid_boundary IS 'where a millisecond starts among ulids';
+
+CREATE FUNCTION ulid_boundary(timestamptz, boolean) RETURNS ulid_boundary
+	AS 'MODULE_PATHNAME', 'ulid_boundary_of_timestamptz'
+	LANGUAGE C IMMUTABLE STRICT PARALLEL SAFE LEAKPROOF;
+COMMENT ON FUNCTION ulid_boundary(timestamptz, boolean) IS
+	'first millisecond from the time on, or after it if the flag is true';
+
+CREATE FUNCTION ulid_lt_boundary(ulid, ulid_boundary) RETURNS boolean
+	AS 'MODULE_PATHNAME'
+	LANGUAGE C IMMUTABLE STRICT PARALLEL SAFE LEAKPROOF;
+COMMENT ON FUNCTION ulid_lt_boundary(ulid, ulid_boundary) IS
+	'implementation of < operator';
+
+CREATE FUNCTION ulid_le_boundary(ulid, ulid_boundary) RETURNS boolean
+	AS 'MODULE_PATHNAME'
+	LANGUAGE C IMMUTABLE STRICT PARALLEL SAFE LEAKPROOF;
+COMMENT ON FUNCTION ulid_le_boundary(ulid, ulid_boundary) IS
+	'implementation of <= operator';
+
+CREATE FUNCTION ulid_eq_boundary(ulid, ulid_boundary) RETURNS boolean
+	AS 'MODULE_PATHNAME'
+	LANGUAGE C IMMUTABLE STRICT PARALLEL SAFE LEAKPROOF;
+COMMENT ON FUNCTION ulid_eq_boundary(ulid, ulid_boundary) IS
+	'implementation of = operator';
+
+CREATE FUNCTION ulid_ge_boundary(ulid, ulid_boundary) RETURNS boolean
+	AS 'MODULE_PATHNAME'
+	LANGUAGE C IMMUTABLE STRICT PARALLEL SAFE LEAKPROOF;
+COMMENT ON FUNCTION ulid_ge_boundary(ulid, ulid_boundary) IS
+	'implementation of >= operator';
+
+CREATE FUNCTION ulid_gt_boundary(ulid, ulid_boundary) RETURNS boolean
+	AS 'MODULE_PATHNAME'
+	LANGUAGE C IMMUTABLE STRICT PARALLEL SAFE LEAKPROOF;
+COMMENT ON FUNCTION ulid_gt_boundary(ulid, ulid_boundary) IS
+	'implementation of > operator';
+
+CREATE FUNCTION ulid_cmp_boundary(ulid, ulid_boundary) RETURNS integer
+	AS 'MODULE_PATHNAME'
+	LANGUAGE C IMMUTABLE STRICT PARALLEL SAFE LEAKPROOF;
+COMMENT ON FUNCTION ulid_cmp_boundary(ulid, ulid_boundary) IS
+	'less-equal-greater';
+
+CREATE FUNCTION ulid_boundary_lt_ulid(ulid_boundary, ulid) RETURNS boolean
+	AS 'MODULE_PATHNAME'
+	LANGUAGE C IMMUTABLE STRICT PARALLEL SAFE LEAKPROOF;
+COMMENT ON FUNCTION ulid_boundary_lt_ulid(ulid_boundary, ulid) IS
+	'implementation of < operator';
+
+CREATE FUNCTION ulid_boundary_le_ulid(ulid_boundary, ulid) RETURNS boolean
+	AS 'MODULE_PATHNAME'
+	LANGUAGE C IMMUTABLE STRICT PARALLEL SAFE LEAKPROOF;
+COMMENT ON FUNCTION ulid_boundary_le_ulid(ulid_boundary, ulid) IS
+	'implementation of <= operator';
+
+CREATE FUNCTION ulid_boundary_eq_ulid(ulid_boundary, ulid) RETURNS boolean
+	AS 'MODULE_PATHNAME'
+	LANGUAGE C IMMUTABLE STRICT PARALLEL SAFE LEAKPROOF;
+COMMENT ON FUNCTION ulid_boundary_eq_ulid(ulid_boundary, ulid) IS
+	'implementation of = operator';
+
+CREATE FUNCTION ulid_boundary_ge_ulid(ulid_boundary, ulid) RETURNS boolean
+	AS 'MODULE_PATHNAME'
+	LANGUAGE C IMMUTABLE STRICT PARALLEL SAFE LEAKPROOF;
+COMMENT ON FUNCTION ulid_boundary_ge_ulid(ulid_boundary, ulid) IS
+	'implementation of >= operator';
+
+CREATE FUNCTION ulid_boundary_gt_ulid(ulid_boundary, ulid) RETURNS boolean
+	AS 'MODULE_PATHNAME'
+	LANGUAGE C IMMUTABLE STRICT PARALLEL SAFE LEAKPROOF;
+COMMENT ON FUNCTION ulid_boundary_gt_ulid(ulid_boundary, ulid) IS
+	'implementation of > operator';
+
+CREATE FUNCTION ulid_boundary_cmp_ulid(ulid_boundary, ulid) RETURNS integer
+	AS 'MODULE_PATHNAME'
+	LANGUAGE C IMMUTABLE STRICT PARALLEL SAFE LEAKPROOF;
+COMMENT ON FUNCTION ulid_boundary_cmp_ulid(ulid_boundary, ulid) IS
+	'less-equal-greater';
+
+CREATE FUNCTION ulid_boundary_lt(ulid_boundary, ulid_boundary) RETURNS boolean
+	AS 'int8lt'
+	LANGUAGE internal IMMUTABLE STRICT PARALLEL SAFE LEAKPROOF;
+COMMENT ON FUNCTION ulid_boundary_lt(ulid_boundary, ulid_boundary) IS
+	'implementation of < operator';
+
+CREATE FUNCTION ulid_boundary_le(ulid_boundary, ulid_boundary) RETURNS boolean
+	AS 'int8le'
+	LANGUAGE internal IMMUTABLE STRICT PARALLEL SAFE LEAKPROOF;
+COMMENT ON FUNCTION ulid_boundary_le(ulid_boundary, ulid_boundary) IS
+	'implementation of <= operator';
+
+CREATE FUNCTION ulid_boundary_eq(ulid_boundary, ulid_boundary) RETURNS boolean
+	AS 'int8eq'
+	LANGUAGE internal IMMUTABLE STRICT PARALLEL SAFE LEAKPROOF;
+COMMENT ON FUNCTION ulid_boundary_eq(ulid_boundary, ulid_boundary) IS
+	'implementation of = operator';
+
+CREATE FUNCTION ulid_boundary_ge(ulid_boundary, ulid_boundary) RETURNS boolean
+	AS 'int8ge'
+	LANGUAGE internal IMMUTABLE STRICT PARALLEL SAFE LEAKPROOF;
+COMMENT ON FUNCTION ulid_boundary_ge(ulid_boundary, ulid_boundary) IS
+	'implementation of >= operator';
+
+CREATE FUNCTION ulid_boundary_gt(ulid_boundary, ulid_boundary) RETURNS boolean
+	AS 'int8gt'
+	LANGUAGE internal IMMUTABLE STRICT PARALLEL SAFE LEAKPROOF;
+COMMENT ON FUNCTION ulid_boundary_gt(ulid_boundary, ulid_boundary) IS
+	'implementation of > operator';
+
+CREATE FUNCTION ulid_boundary_cmp(ulid_boundary, ulid_boundary) RETURNS integer
+	AS 'btint8cmp'
+	LANGUAGE internal IMMUTABLE STRICT PARALLEL SAFE LEAKPROOF;
+COMMENT ON FUNCTION ulid_boundary_cmp(ulid_boundary, ulid_boundary) IS
+	'less-equal-greater';
+
+CREATE OPERATOR pg_catalog.< (
+	LEFTARG = ulid, RIGHTARG = ulid_boundary, FUNCTION = ulid_lt_boundary,
+	COMMUTATOR = OPERATOR(pg_catalog.>), NEGATOR = OPERATOR(pg_catalog.>=),
+	RESTRICT = ulid_ineq_sel, JOIN = scalarltjoinsel
+);
+COMMENT ON OPERATOR pg_catalog.< (ulid, ulid_boundary) IS 'less than';
+
+CREATE OPERATOR pg_catalog.<= (
+	LEFTARG = ulid, RIGHTARG = ulid_boundary, FUNCTION = ulid_le_boundary,
+	COMMUTATOR = OPERATOR(pg_catalog.>=), NEGATOR = OPERATOR(pg_catalog.>),
+	RESTRICT = ulid_ineq_sel, JOIN = scalarlejoinsel
+);
+COMMENT ON OPERATOR pg_catalog.<= (ulid, ulid_boundary) IS 'less than or equal';
+
+CREATE OPERATOR pg_catalog.= (
+	LEFTARG = ulid, RIGHTARG = ulid_boundary, FUNCTION = ulid_eq_boundary,
+	COMMUTATOR = OPERATOR(pg_catalog.=),
+	RESTRICT = eqsel, JOIN = eqjoinsel
+);
+COMMENT ON OPERATOR pg_catalog.= (ulid, ulid_boundary) IS 'equal';
+
+CREATE OPERATOR pg_catalog.>= (
+	LEFTARG = ulid, RIGHTARG = ulid_boundary, FUNCTION = ulid_ge_boundary,
+	COMMUTATOR = OPERATOR(pg_catalog.<=), NEGATOR = OPERATOR(pg_catalog.<),
+	RESTRICT = ulid_ineq_sel, JOIN = scalargejoinsel
+);
+COMMENT ON OPERATOR pg_catalog.>= (ulid, ulid_boundary) IS 'greater than or equal';
+
+CREATE OPERATOR pg_catalog.> (
+	LEFTARG = ulid, RIGHTARG = ulid_boundary, FUNCTION = ulid_gt_boundary,
+	COMMUTATOR = OPERATOR(pg_catalog.<), NEGATOR = OPERATOR(pg_catalog.<=),
+	RESTRICT = ulid_ineq_sel, JOIN = scalargtjoinsel
+);
+COMMENT ON OPERATOR pg_catalog.> (ulid, ulid_boundary) IS 'greater than';
+
+CREATE OPERATOR pg_catalog.< (
+	LEFTARG = ulid_boundary, RIGHTARG = ulid, FUNCTION = ulid_boundary_lt_ulid,
+	COMMUTATOR = OPERATOR(pg_catalog.>), NEGATOR = OPERATOR(pg_catalog.>=),
+	RESTRICT = scalarltsel, JOIN = scalarltjoinsel
+);
+COMMENT ON OPERATOR pg_catalog.< (ulid_boundary, ulid) IS 'less than';
+
+CREATE OPERATOR pg_catalog.<= (
+	LEFTARG = ulid_boundary, RIGHTARG = ulid, FUNCTION = ulid_boundary_le_ulid,
+	COMMUTATOR = OPERATOR(pg_catalog.>=), NEGATOR = OPERATOR(pg_catalog.>),
+	RESTRICT = scalarlesel, JOIN = scalarlejoinsel
+);
+COMMENT ON OPERATOR pg_catalog.<= (ulid_boundary, ulid) IS 'less than or equal';
+
+CREATE OPERATOR pg_catalog.= (
+	LEFTARG = ulid_boundary, RIGHTARG = ulid, FUNCTION = ulid_boundary_eq_ulid,
+	COMMUTATOR = OPERATOR(pg_catalog.=),
+	RESTRICT = eqsel, JOIN = eqjoinsel
+);
+COMMENT ON OPERATOR pg_catalog.= (ulid_boundary, ulid) IS 'equal';
+
+CREATE OPERATOR pg_catalog.>= (
+	LEFTARG = ulid_boundary, RIGHTARG = ulid, FUNCTION = ulid_boundary_ge_ulid,
+	COMMUTATOR = OPERATOR(pg_catalog.<=), NEGATOR = OPERATOR(pg_catalog.<),
+	RESTRICT = scalargesel, JOIN = scalargejoinsel
+);
+COMMENT ON OPERATOR pg_catalog.>= (ulid_boundary, ulid) IS 'greater than or equal';
+
+CREATE OPERATOR pg_catalog.> (
+	LEFTARG = ulid_boundary, RIGHTARG = ulid, FUNCTION = ulid_boundary_gt_ulid,
+	COMMUTATOR = OPERATOR(pg_catalog.<), NEGATOR = OPERATOR(pg_catalog.<=),
+	RESTRICT = scalargtsel, JOIN = scalargtjoinsel
+);
+COMMENT ON OPERATOR pg_catalog.> (ulid_boundary, ulid) IS 'greater than';
+
+CREATE OPERATOR pg_catalog.< (
+	LEFTARG = ulid_boundary, RIGHTARG = ulid_boundary, FUNCTION = ulid_boundary_lt,
+	COMMUTATOR = OPERATOR(pg_catalog.>), NEGATOR = OPERATOR(pg_catalog.>=),
+	RESTRICT = scalarltsel, JOIN = scalarltjoinsel
+);
+COMMENT ON OPERATOR pg_catalog.< (ulid_boundary, ulid_boundary) IS 'less than';
+
+CREATE OPERATOR pg_catalog.<= (
+	LEFTARG = ulid_boundary, RIGHTARG = ulid_boundary, FUNCTION = ulid_boundary_le,
+	COMMUTATOR = OPERATOR(pg_catalog.>=), NEGATOR = OPERATOR(pg_catalog.>),
+	RESTRICT = scalarlesel, JOIN = scalarlejoinsel
+);
+COMMENT ON OPERATOR pg_catalog.<= (ulid_boundary, ulid_boundary) IS 'less than or equal';
+
+CREATE OPERATOR pg_catalog.= (
+	LEFTARG = ulid_boundary, RIGHTARG = ulid_boundary, FUNCTION = ulid_boundary_eq,
+	COMMUTATOR = OPERATOR(pg_catalog.=),
+	RESTRICT = eqsel, JOIN = eqjoinsel
+);
+COMMENT ON OPERATOR pg_catalog.= (ulid_boundary, ulid_boundary) IS 'equal';
+
+CREATE OPERATOR pg_catalog.>= (
+	LEFTARG = ulid_boundary, RIGHTARG = ulid_boundary, FUNCTION = ulid_boundary_ge,
+	COMMUTATOR = OPERATOR(pg_catalog.<=), NEGATOR = OPERATOR(pg_catalog.<),
+	RESTRICT = scalargesel, JOIN = scalargejoinsel
+);
+COMMENT ON OPERATOR pg_catalog.>= (ulid_boundary, ulid_boundary) IS 'greater than or equal';
+
+CREATE OPERATOR pg_catalog.> (
+	LEFTARG = ulid_boundary, RIGHTARG = ulid_boundary, FUNCTION = ulid_boundary_gt,
+	COMMUTATOR = OPERATOR(pg_catalog.<), NEGATOR = OPERATOR(pg_catalog.<=),
+	RESTRICT = scalargtsel, JOIN = scalargtjoinsel
+);
+COMMENT ON OPERATOR pg_catalog.> (ulid_boundary, ulid_boundary) IS 'greater than';
+
+ALTER OPERATOR FAMILY ulid_ops USING btree ADD
+	OPERATOR 1 < (ulid, ulid_boundary),
+	OPERATOR 2 <= (ulid, ulid_boundary),
+	OPERATOR 3 = (ulid, ulid_boundary),
+	OPERATOR 4 >= (ulid, ulid_boundary),
+	OPERATOR 5 > (ulid, ulid_boundary),
+	FUNCTION 1 ulid_cmp_boundary(ulid, ulid_boundary),
+	OPERATOR 1 < (ulid_boundary, ulid),
+	OPERATOR 2 <= (ulid_boundary, ulid),
+	OPERATOR 3 = (ulid_boundary, ulid),
+	OPERATOR 4 >= (ulid_boundary, ulid),
+	OPERATOR 5 > (ulid_boundary, ulid),
+	FUNCTION 1 ulid_boundary_cmp_ulid(ulid_boundary, ulid),
+	OPERATOR 1 < (ulid_boundary, ulid_boundary),
+	OPERATOR 2 <= (ulid_boundary, ulid_boundary),
+	OPERATOR 3 = (ulid_boundary, ulid_boundary),
+	OPERATOR 4 >= (ulid_boundary, ulid_boundary),
+	OPERATOR 5 > (ulid_boundary, ulid_boundary),
+	FUNCTION 1 ulid_boundary_cmp(ulid_boundary, ulid_boundary);
+
+ALTER OPERATOR FAMILY ulid_minmax_ops USING brin ADD
+	OPERATOR 1 < (ulid, ulid_boundary),
+	OPERATOR 2 <= (ulid, ulid_boundary),
+	OPERATOR 3 = (ulid, ulid_boundary),
+	OPERATOR 4 >= (ulid, ulid_boundary),
+	OPERATOR 5 > (ulid, ulid_boundary);
+
+ALTER OPERATOR FAMILY ulid_minmax_multi_ops USING brin ADD
+	OPERATOR 1 < (ulid, ulid_boundary),
+	OPERATOR 2 <= (ulid, ulid_boundary),
+	OPERATOR 3 = (ulid, ulid_boundary),
+	OPERATOR 4 >= (ulid, ulid_boundary),
+	OPERATOR 5 > (ulid, ulid_boundary);
+
+-- Here the strategy number tells a boundary from an id: it is 30 higher.
+ALTER OPERATOR FAMILY ulid_ops USING gist ADD
+	OPERATOR 50 < (ulid, ulid_boundary),
+	OPERATOR 51 <= (ulid, ulid_boundary),
+	OPERATOR 48 = (ulid, ulid_boundary),
+	OPERATOR 53 >= (ulid, ulid_boundary),
+	OPERATOR 52 > (ulid, ulid_boundary);
+
+ALTER OPERATOR FAMILY ulid_ops USING gin ADD
+	OPERATOR 31 < (ulid, ulid_boundary),
+	OPERATOR 32 <= (ulid, ulid_boundary),
+	OPERATOR 33 = (ulid, ulid_boundary),
+	OPERATOR 34 >= (ulid, ulid_boundary),
+	OPERATOR 35 > (ulid, ulid_boundary);

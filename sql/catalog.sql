@@ -22,7 +22,7 @@ SELECT o.oid::regoperator::text AS operator, c.oprname AS commutator, n.oprname 
 	o.oprrest, o.oprcanhash AND o.oprcanmerge AS joins, proleakproof AS leakproof
 FROM members JOIN pg_operator o ON classid = o.tableoid AND objid = o.oid
 	JOIN pg_operator c ON c.oid = o.oprcom
-	JOIN pg_operator n ON n.oid = o.oprnegate
+	LEFT JOIN pg_operator n ON n.oid = o.oprnegate
 	JOIN pg_proc p ON p.oid = o.oprcode
 WHERE o.oprnamespace = 'pg_catalog'::regnamespace ORDER BY 1;
 
@@ -41,7 +41,7 @@ SELECT amname, number, EXISTS (SELECT FROM pg_amproc WHERE amprocfamily = f.oid 
 FROM (VALUES ('btree', 6), ('gist', 12)) wanted (amname, number) JOIN pg_am am USING (amname)
 	JOIN pg_opfamily f ON opfmethod = am.oid AND opfname = 'ulid_ops' ORDER BY 1;
 
--- Objects without a comment, apart from the array type
+-- Objects without a comment, apart from the array types
 SELECT pg_describe_object(classid, objid, 0) AS uncommented FROM members
 WHERE (classid, objid) NOT IN (SELECT classoid, objoid FROM pg_description)
-	AND (classid, objid) <> ('pg_type'::regclass, 'ulid[]'::regtype);
+	AND (classid, objid) NOT IN (SELECT tableoid, oid FROM pg_type WHERE typcategory = 'A');

@@ -61,6 +61,8 @@ FROM (VALUES
 	('in HAVING', 'steady GROUP BY n HAVING max(@) >= 03-10 AND max(@) < 03-11'),
 	('in a join''s OR', 'steady JOIN windows ON @ >= 03-10 AND @ < 03-11 AND since > 02-05
 		OR @ >= 05-10 AND @ < 05-11 AND since < 02-05'),
+	('a negated OR', 'steady WHERE NOT (@ < 03-10 OR @ >= 03-11)'),
+	('upper bound first', 'steady WHERE @ < 03-11 AND @ < 04-01 AND @ >= 03-10'),
 	('an empty window', 'steady WHERE @ >= 03-10 AND @ < 03-09T23:00'),
 	('bounds far out of order', 'steady WHERE @ >= 08-10 AND @ < 03-11'),
 	('a volatile bound', 'steady WHERE @ >= 03-10 AND @ < 03-11 + random() * interval ''1 s'''),
@@ -79,9 +81,38 @@ SELECT estimate($$SELECT FROM steady WHERE id >= ulid_min('2024-03-10') AND id <
 SELECT estimate($$SELECT FROM steady WHERE id >= ulid_min('2024-01-01') AND id < gen_ulid()$$)
 	BETWEEN 9300 AND 9340 AS a_third;
 
--- Ten windows hold 40 rows.  Both types get a guess, and ulid's is no further off.
-SELECT estimate('SELECT FROM steady JOIN windows ON id >= since AND id < until') BETWEEN 40
-	AND estimate('SELECT FROM steady JOIN windows ON at >= since AND at < until') AS no_worse;
+-- A join to windows gets the same flat guess.
+SELECT estimate('SELECT FROM steady JOIN windows ON id >= since AND id < until') =
+	estimate('SELECT FROM steady JOIN windows ON at >= since AND at < until') AS same;
+
+-- A partial index's scan is estimated at the day's 96 rows, whichever of the
+-- bounds are in its predicate and in whichever order they are written.
+CREATE FUNCTION pg_temp.index_rows(predicate text, condition text) RETURNS float8 LANGUAGE plpgsql
+SET enable_indexscan = off SET enable_seqscan = off AS $$
+DECLARE
+	node json;
+BEGIN
+	EXECUTE 'CREATE INDEX partial ON unindexed (id) WHERE ' || predicate;
+	node := top_node('SELECT FROM unindexed WHERE ' || condition);
+	DROP INDEX partial;
+	RETURN node -> 'Plans' -> 0 ->> 'Plan Rows';
+END $$;
+CREATE TEMP TABLE unindexed AS SELECT id FROM steady;
+ANALYZE unindexed;
+SELECT count(*) AS tried, bool_and(pg_temp.index_rows(predicate, condition) BETWEEN 94 AND 98) AS about_96
+FROM (VALUES ($$id >= timestamptz '2024-03-10'$$, $$id < timestamptz '2024-03-11'$$)) b (lower, upper),
+	unnest(ARRAY[lower, upper, lower || ' AND ' || upper]) predicate,
+	unnest(ARRAY[lower || ' AND ' || upper, upper || ' AND ' || lower]) condition;
+
+-- Each bound's limit is worked out once, however many others there are.
+CREATE TEMP SEQUENCE calls;
+CREATE FUNCTION pg_temp.counted(n integer) RETURNS timestamptz LANGUAGE plpgsql STABLE
+AS $$BEGIN RETURN to_timestamp(1710000000 + n + 0 * nextval('calls')); END$$;
+SELECT glue, setval('calls', 1, false) AS start, estimate(format('SELECT FROM unindexed WHERE (%s) %s', condition, test)) > 0 AS planned,
+	currval('calls') AS calls
+FROM (VALUES (' AND ', ''), (' OR ', ''), (' AND ', 'IS TRUE')) v (glue, test),
+	LATERAL (SELECT string_agg(format('id >= pg_temp.counted(%s) AND id < pg_temp.counted(%s)', n, n + 1000), glue)
+		FROM generate_series(1, 100) n) c (condition);
 
 -- On any other operator, the estimator guesses a third and calls nothing.
 CREATE FUNCTION nosy(ulid, ulid) RETURNS boolean LANGUAGE plpgsql STABLE AS $$BEGIN RAISE 'saw %', $1; END$$;

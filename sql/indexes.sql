@@ -48,3 +48,13 @@ SELECT * FROM pg_temp.try_index('gist (id)', '{<, <=, =, <>, >=, >}', refill => 
 SELECT * FROM pg_temp.try_index('gin (id)', '{<, <=, =, >=, >}', refill => true);
 
 DROP TABLE indexed;
+
+-- BRIN looks its operators up by the column's type, which for a domain has none.
+-- The manual's way round that:
+CREATE DOMAIN pg_temp.event_id AS ulid;
+CREATE TEMP TABLE of_domain (id pg_temp.event_id);
+CREATE INDEX ON of_domain USING brin ((id::ulid));
+CREATE INDEX ON of_domain USING brin ((id::ulid) ulid_minmax_multi_ops);
+INSERT INTO of_domain SELECT gen_ulid() FROM generate_series(1, 100);
+SELECT trim(p) FROM plan('SELECT * FROM of_domain WHERE id >= now()') p WHERE p ~ 'Index Cond';
+SELECT count(*) FROM of_domain WHERE id >= now() - interval '1 hour';

@@ -18,10 +18,16 @@ SELECT plan($$SELECT * FROM events WHERE id < timestamptz '2024-01-02'$$);
 SELECT plan($$SELECT id FROM events WHERE id BETWEEN timestamptz '2024-01-02' AND timestamptz '2024-01-03'$$);
 SELECT plan($$SELECT * FROM events WHERE NOT (timestamptz '2024-01-02' <= id)$$);
 
+SELECT plan($$SELECT * FROM events WHERE id >= timestamptz 'infinity'$$);
+
 -- Times known only at run time
 SELECT plan($$SELECT * FROM events WHERE id >= now() - interval '1 hour' ORDER BY id DESC LIMIT 5$$);
 SELECT plan($$SELECT * FROM events WHERE id < date '2024-01-02'$$);
 SELECT plan($$SELECT * FROM events WHERE id > (SELECT now()) ORDER BY id LIMIT 5$$);
+SELECT plan($$SELECT * FROM events WHERE NOT (id >= now()) ORDER BY id DESC LIMIT 5$$);
+SELECT plan($$SELECT * FROM events WHERE id > (SELECT clock_timestamp()) ORDER BY id LIMIT 5$$);
+SELECT trim(p) FROM plan($$SELECT count(*) FROM events WHERE id >= now() GROUP BY ROLLUP (id >= current_date)$$) p
+WHERE p ~ 'Index Cond';
 SET plan_cache_mode = force_generic_plan;
 PREPARE window_of (timestamptz, timestamptz) AS SELECT count(*) FROM events WHERE id >= $1 AND id < $2;
 SELECT plan($$EXECUTE window_of ('2024-01-02', '2024-01-03')$$);
@@ -34,7 +40,7 @@ ANALYZE windows;
 SELECT plan('SELECT count(*) FROM windows JOIN events ON id >= since AND id < until');
 SELECT count(*) FROM windows JOIN events ON id >= since AND id < until;
 
--- The cast hides the key, and a volatile time is left alone.
+-- The cast hides the key, and a volatile time differs from row to row.
 SELECT plan($$SELECT * FROM events WHERE id::timestamptz >= now()$$);
 SELECT plan($$SELECT * FROM events WHERE id >= clock_timestamp()$$);
 
@@ -70,8 +76,8 @@ DROP ROLE regress_ulid_reader;
 
 -- Functions of the same name change nothing, and no search_path is needed.
 CREATE SCHEMA decoy;
-CREATE FUNCTION decoy.ulid_after_min(timestamptz, boolean) RETURNS ulid
-LANGUAGE sql IMMUTABLE RETURN '7ZZZZZZZZZZZZZZZZZZZZZZZZZ'::ulid;
+CREATE FUNCTION decoy.ulid_boundary(timestamptz, boolean) RETURNS ulid_boundary
+LANGUAGE sql IMMUTABLE RETURN '0'::ulid_boundary;
 SET search_path = decoy, public;
 SELECT count(*) FROM events WHERE id >= date '2024-01-20';
 SET search_path = '';
@@ -91,5 +97,20 @@ $$;
 SELECT pg_temp.scans($$id >= timestamptz '2024-01-02' AND id < timestamptz '2024-01-03'$$);
 SELECT pg_temp.scans($$id >= date '2024-01-02' AND id < date '2024-01-03'$$);
 SELECT pg_temp.scans($$id >= (SELECT timestamptz '2024-01-03')$$);
+SELECT pg_temp.scans($$id <= (SELECT timestamptz '2024-01-01 23:59:59.9999')$$);
+SELECT pg_temp.scans($$id > (SELECT timestamptz '2024-01-02 23:59:59.999')$$);
 
-DROP TABLE events, days;
+-- Subqueries nested 14 deep are planned once each.
+WITH RECURSIVE nested (depth, query) AS (
+	SELECT 0, 'SELECT now()'
+	UNION ALL SELECT depth + 1, format('SELECT at FROM events WHERE id >= (%s) LIMIT 1', query) FROM nested WHERE depth < 14)
+SELECT count(*) FROM nested, plan(query) p WHERE depth = 14 AND p ~ 'InitPlan';
+
+-- The last hour is 60 of 28,800 keys, and a GIN scan reads no others.
+CREATE TABLE inverted AS SELECT id FROM events;
+CREATE INDEX ON inverted USING gin (id);
+RESET enable_bitmapscan;
+SET enable_seqscan = off;
+SELECT pages($$SELECT FROM inverted WHERE id >= timestamp '2024-01-20 23:00'$$) < 30;
+
+DROP TABLE events, days, inverted;

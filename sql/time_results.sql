@@ -79,15 +79,18 @@ CREATE TABLE parts_4 PARTITION OF parts DEFAULT;
 INSERT INTO parts TABLE stamped;
 SELECT * FROM pg_temp.try_times('parts');
 
--- As values, where NULL and false differ: rewritten, and (being volatile) not
-CREATE FUNCTION pg_temp.volatile(t timestamptz) RETURNS timestamptz
-LANGUAGE plpgsql AS 'BEGIN RETURN t; END';
+-- As values, where NULL and false differ: rewritten, and (with no column on either side) not
+CREATE FUNCTION pg_temp.direct(id ulid, t timestamptz) RETURNS boolean[] LANGUAGE plpgsql
+AS 'BEGIN RETURN ARRAY[id < t, id <= t, id > t, id >= t, t > id, t >= id, t < id, t <= id]; END';
 SELECT count(*) AS pairs,
 	count(*) FILTER (WHERE want <> ARRAY[id < t, id <= t, id > t, id >= t, t > id, t >= id, t < id, t <= id]) AS rewritten_wrong,
-	count(*) FILTER (WHERE want <> ARRAY[
-		id < pg_temp.volatile(t), id <= pg_temp.volatile(t), id > pg_temp.volatile(t), id >= pg_temp.volatile(t),
-		pg_temp.volatile(t) > id, pg_temp.volatile(t) >= id, pg_temp.volatile(t) < id, pg_temp.volatile(t) <= id]) AS direct_wrong
+	count(*) FILTER (WHERE want <> pg_temp.direct(id, t)) AS direct_wrong
 FROM stamped, times, LATERAL (SELECT ARRAY[at < t, at <= t, at > t, at >= t, t > at, t >= at, t < at, t <= at]) w (want);
+
+-- The ends of each range of ids; an empty one runs from all ones to zero.
+SELECT count(*) AS wrong FROM stamped, times, unnest('{f, t}'::boolean[]) inclusive
+WHERE (id BETWEEN ulid_before_min(t, inclusive) AND ulid_before_max(t, inclusive)) <> (at < t OR inclusive AND at = t)
+	OR (id BETWEEN ulid_after_min(t, inclusive) AND ulid_after_max(t, inclusive)) <> (at > t OR inclusive AND at = t);
 
 -- With columns on the time side only
 SELECT count(*) AS wrong FROM stamped WHERE EXISTS (SELECT FROM times WHERE
@@ -96,6 +99,11 @@ SELECT count(*) AS wrong FROM stamped WHERE EXISTS (SELECT FROM times WHERE
 -- As the key of a grouping set it is NULL in the total, which HAVING then drops.
 SELECT id > date '1960-01-01' AS key, count(*) FROM stamped
 GROUP BY ROLLUP (id > date '1960-01-01') HAVING id > date '1960-01-01';
+
+CREATE FUNCTION pg_temp.modern(ulid) RETURNS boolean LANGUAGE sql STABLE AS $$SELECT $1 > date '1960-01-01'$$;
+SELECT pg_temp.modern(id), count(*) FROM stamped GROUP BY ROLLUP (1) HAVING pg_temp.modern(id);
+SELECT (id > date '1960-01-01') = true AS key, count(*) FROM stamped GROUP BY ROLLUP (1) HAVING (id > date '1960-01-01') = true;
+SELECT false OR id > date '1960-01-01' AS key, count(*) FROM stamped GROUP BY ROLLUP (1) HAVING false OR id > date '1960-01-01';
 
 -- A date or a timestamp is in the session's zone: here midnight is 18:15 UTC.
 SET timezone = 'Asia/Kathmandu';

@@ -8,6 +8,7 @@
 
 #include "utils/timestamp.h"
 
+#include "boundary.h"
 #include "bounds.h"
 #include "ulid_time.h"
 
@@ -74,17 +75,6 @@ timestamptz_ge_ulid(PG_FUNCTION_ARGS)
 	PG_RETURN_BOOL(PG_GETARG_TIMESTAMPTZ(0) >= GETARG_ULID_TIME(1));
 }
 
-/* How many of a ulid's 2^48 milliseconds start before t, or else at t too? */
-static int64
-count_ms_before(TimestampTz t, bool inclusive)
-{
-	if (t < ULID_FIRST_TIME)
-		return 0;
-	if (t >= ULID_END_TIME)
-		return ULID_MAX_MS + 1;
-	return (t - ULID_FIRST_TIME + ULID_USECS_PER_MS - (inclusive ? 0 : 1)) / ULID_USECS_PER_MS;
-}
-
 static UlidRange
 range_of_ms(int64 first, int64 last)
 {
@@ -103,22 +93,23 @@ range_of_ms(int64 first, int64 last)
 	return range;
 }
 
-UlidRange
-ulid_range_before(TimestampTz t, bool inclusive)
+/* An empty range runs from all ones to zero. */
+static UlidRange
+range_before(TimestampTz t, bool inclusive)
 {
-	return range_of_ms(0, count_ms_before(t, inclusive) - 1);
+	return range_of_ms(0, ulid_boundary_of_time(t, inclusive) - 1);
 }
 
-UlidRange
-ulid_range_after(TimestampTz t, bool inclusive)
+static UlidRange
+range_after(TimestampTz t, bool inclusive)
 {
-	return range_of_ms(count_ms_before(t, !inclusive), ULID_MAX_MS);
+	return range_of_ms(ulid_boundary_of_time(t, !inclusive), ULID_MAX_MS);
 }
 
 Datum
 ulid_before_min(PG_FUNCTION_ARGS)
 {
-	UlidRange	range = ulid_range_before(PG_GETARG_TIMESTAMPTZ(0), PG_GETARG_BOOL(1));
+	UlidRange	range = range_before(PG_GETARG_TIMESTAMPTZ(0), PG_GETARG_BOOL(1));
 
 	PG_RETURN_ULID_P(ulid_copy(&range.min));
 }
@@ -126,7 +117,7 @@ ulid_before_min(PG_FUNCTION_ARGS)
 Datum
 ulid_before_max(PG_FUNCTION_ARGS)
 {
-	UlidRange	range = ulid_range_before(PG_GETARG_TIMESTAMPTZ(0), PG_GETARG_BOOL(1));
+	UlidRange	range = range_before(PG_GETARG_TIMESTAMPTZ(0), PG_GETARG_BOOL(1));
 
 	PG_RETURN_ULID_P(ulid_copy(&range.max));
 }
@@ -134,7 +125,7 @@ ulid_before_max(PG_FUNCTION_ARGS)
 Datum
 ulid_after_min(PG_FUNCTION_ARGS)
 {
-	UlidRange	range = ulid_range_after(PG_GETARG_TIMESTAMPTZ(0), PG_GETARG_BOOL(1));
+	UlidRange	range = range_after(PG_GETARG_TIMESTAMPTZ(0), PG_GETARG_BOOL(1));
 
 	PG_RETURN_ULID_P(ulid_copy(&range.min));
 }
@@ -142,7 +133,7 @@ ulid_after_min(PG_FUNCTION_ARGS)
 Datum
 ulid_after_max(PG_FUNCTION_ARGS)
 {
-	UlidRange	range = ulid_range_after(PG_GETARG_TIMESTAMPTZ(0), PG_GETARG_BOOL(1));
+	UlidRange	range = range_after(PG_GETARG_TIMESTAMPTZ(0), PG_GETARG_BOOL(1));
 
 	PG_RETURN_ULID_P(ulid_copy(&range.max));
 }

@@ -7,13 +7,6 @@
 
 #include "ulid.h"
 
-/*
- * The ids whose time is before t, or after it; "inclusive" adds those at t.
- * An empty range runs from all ones to zero.
- */
-extern UlidRange ulid_range_before(TimestampTz t, bool inclusive);
-extern UlidRange ulid_range_after(TimestampTz t, bool inclusive);
-
 /* The planner code recognises these by address. */
 extern PGDLLEXPORT Datum ulid_lt_timestamptz(PG_FUNCTION_ARGS);
 extern PGDLLEXPORT Datum ulid_le_timestamptz(PG_FUNCTION_ARGS);

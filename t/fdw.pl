@@ -60,6 +60,11 @@ is( outcome(
 is(outcome($recent), '1 1 remote', 'now() in a subquery');
 is(outcome("$count events WHERE id >= now() - interval '1 hour'"), '1 1 local', 'a bare now() only prunes');
 
+sql($shards[0], 'CREATE TABLE stamped AS SELECT gen_ulid() AS id, now() + n * interval \'1 day\' AS ts FROM generate_series(-1, 1, 2) n');
+sql($node, 'CREATE FOREIGN TABLE stamped (id ulid, ts timestamptz) SERVER shard_0');
+is(sql($node, 'SELECT (id >= ts) AND count(*) > 0 FROM stamped GROUP BY id >= ts ORDER BY 1'),
+	"f\nt", 'a comparison as a grouping key');
+
 for my $table (qw(events hashed))
 {
 	is(outcome("EXECUTE q ('$id')", "PREPARE q ($_) AS $count $table WHERE id = \$1"),

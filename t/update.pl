@@ -53,6 +53,16 @@ like(error_of($node, "$as_owner SELECT to_regprocedure('now()')", 'planted'), qr
 is(error_of($node, "$as_owner ALTER EXTENSION ulid UPDATE", 'planted'), '', 'the update springs none');
 is(sql($node, $version, 'planted'), '1.1', 'and is done');
 
+# Until the update, the names that it adds are free for anyone to take.
+at_first_version('squatted');
+is( error_of($node, $as_owner . q{
+		CREATE TABLE events AS SELECT gen_ulid() AS id;
+		CREATE FUNCTION ulid_boundary(timestamptz, boolean) RETURNS ulid LANGUAGE plpgsql AS $$BEGIN RAISE 'trap'; END$$;
+		RESET SESSION AUTHORIZATION;
+		SELECT FROM events WHERE id >= now()}, 'squatted'),
+	'', 'the planner does not call an impostor');
+like(error_of($node, "$as_owner ALTER EXTENSION ulid UPDATE", 'squatted'), qr/42723/, 'and the update does not adopt it');
+
 # As pg_upgrade leaves a database that comes from before 18
 if ($node->pg_version >= 18)
 {

@@ -9,7 +9,7 @@
 
 #include "access/stratnum.h"
 
-#include "ulid.h"
+#include "index/query.h"
 
 PG_FUNCTION_INFO_V1(ulid_gin_extract_value);
 PG_FUNCTION_INFO_V1(ulid_gin_extract_query);
@@ -20,6 +20,13 @@ PG_FUNCTION_INFO_V1(ulid_gin_compare_partial);
 #define SKIP	(-1)
 #define MATCH	0
 #define STOP	1
+
+/* A scan's key only says where to start, so this has to travel beside it. */
+typedef struct Search
+{
+	StrategyNumber strategy;
+	Ulid		limit;
+} Search;
 
 static Datum *
 single_key(const Ulid *id, int32 *nkeys)
@@ -41,20 +48,28 @@ Datum
 ulid_gin_extract_query(PG_FUNCTION_ARGS)
 {
 	static const Ulid lowest = {{0}};
-	const Ulid *query = PG_GETARG_ULID_P(0);
+	Datum		query = PG_GETARG_DATUM(0);
 	int32	   *nkeys = (int32 *) PG_GETARG_POINTER(1);
 	StrategyNumber strategy = PG_GETARG_UINT16(2);
 	bool	  **partial = (bool **) PG_GETARG_POINTER(3);
 	Pointer   **extra = (Pointer **) PG_GETARG_POINTER(4);
+	Search	   *search = palloc(sizeof(Search));
+
+	if (ulid_query_is_boundary(strategy))
+		search->strategy = ulid_boundary_as_id(ulid_plain_strategy(strategy), DatumGetInt64(query),
+											   &search->limit);
+	else
+	{
+		search->strategy = strategy;
+		search->limit = *DatumGetUlidP(query);
+	}
 
 	*partial = palloc(sizeof(bool));
-	**partial = strategy != BTEqualStrategyNumber;
-
-	/* The key only says where to start, so the query has to travel beside it. */
+	**partial = search->strategy != BTEqualStrategyNumber;
 	*extra = palloc(sizeof(Pointer));
-	**extra = (Pointer) ulid_copy(query);
+	**extra = (Pointer) search;
 
-	PG_RETURN_POINTER(single_key(strategy < BTEqualStrategyNumber ? &lowest : query, nkeys));
+	PG_RETURN_POINTER(single_key(search->strategy < BTEqualStrategyNumber ? &lowest : &search->limit, nkeys));
 }
 
 /* A query has one key, and a row that has it is a match. */
@@ -71,10 +86,10 @@ ulid_gin_consistent(PG_FUNCTION_ARGS)
 Datum
 ulid_gin_compare_partial(PG_FUNCTION_ARGS)
 {
-	int			cmp = ulid_compare(PG_GETARG_ULID_P(1), PG_GETARG_ULID_P(3));
-	StrategyNumber strategy = PG_GETARG_UINT16(2);
+	const Search *search = (const Search *) PG_GETARG_POINTER(3);
+	int			cmp = ulid_compare(PG_GETARG_ULID_P(1), &search->limit);
 
-	switch (strategy)
+	switch (search->strategy)
 	{
 		case BTLessStrategyNumber:
 			PG_RETURN_INT32(cmp < 0 ? MATCH : STOP);
@@ -85,6 +100,6 @@ ulid_gin_compare_partial(PG_FUNCTION_ARGS)
 		case BTGreaterStrategyNumber:
 			PG_RETURN_INT32(cmp > 0 ? MATCH : SKIP);
 		default:
-			elog(ERROR, "unrecognized strategy number: %d", strategy);
+			elog(ERROR, "unrecognized strategy number: %d", search->strategy);
 	}
 }

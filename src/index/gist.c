@@ -13,7 +13,7 @@
 #include "access/gist.h"
 #include "access/stratnum.h"
 
-#include "ulid.h"
+#include "index/query.h"
 
 PG_FUNCTION_INFO_V1(ulid_gist_consistent);
 PG_FUNCTION_INFO_V1(ulid_gist_union);
@@ -68,13 +68,14 @@ Datum
 ulid_gist_consistent(PG_FUNCTION_ARGS)
 {
 	UlidRange	range = read_key(((GISTENTRY *) PG_GETARG_POINTER(0))->key);
-	int			min = ulid_compare(&range.min, PG_GETARG_ULID_P(1));
-	int			max = ulid_compare(&range.max, PG_GETARG_ULID_P(1));
+	Datum		query = PG_GETARG_DATUM(1);
 	StrategyNumber strategy = PG_GETARG_UINT16(2);
 	bool	   *recheck = (bool *) PG_GETARG_POINTER(4);
+	int			min = ulid_compare_with_query(&range.min, query, strategy);
+	int			max = ulid_compare_with_query(&range.max, query, strategy);
 
 	*recheck = false;
-	switch (strategy)
+	switch (ulid_plain_strategy(strategy))
 	{
 		case RTEqualStrategyNumber:
 			PG_RETURN_BOOL(min <= 0 && max >= 0);

@@ -1,246 +1,305 @@
 /*
  * estimate.c
- *	  Row estimates for the inequalities between ids.
+ *	  Row estimates for ranges of ids.
  *
- * The server's estimators fall short in two ways.  They cannot interpolate
- * within a histogram bucket of a type they do not know, which makes any narrow
- * window one row.  And a lower bound is paired with an upper bound only if
- * they are the server's own estimators; the results of others are multiplied,
- * as if the bounds were independent.
+ * The server pairs a lower bound with an upper one only if both use its own
+ * estimators.  The results of others it multiplies, as if they were independent.
+ * So each bound reports a share, such that the product is the range's estimate.
  *
- * So a single bound is left to the server, disguised as a type it knows, and
- * each bound reports only the share of rows that it keeps of those that the
- * bounds before it kept.  The product of the shares is then the whole range.
+ * Take ids spread evenly over 100 days, and
+ *
+ *		id >= day 10 AND id < day 61 AND id >= day 60
+ *
+ * Alone, these keep 0.90, 0.61 and 0.40 of the rows, whose product is 0.22.  The
+ * range is really 0.40 + 0.61 - 1 = 0.01.  The tightest lower bound reports its
+ * own 0.40; the tightest upper bound reports 0.01 / 0.40, its share of what the
+ * lower one keeps; and the other reports 1.  Their order plays no part.
+ *
+ * An estimator is told only its own arguments.  The first call for a relation
+ * therefore goes through all of that relation's conditions, and notes each
+ * share under the address of the bound's arguments.  Later calls look it up.
  */
 #include "postgres.h"
 
-#include "catalog/pg_type.h"
+#include "common/hashfn.h"
 #include "nodes/nodeFuncs.h"
 #include "optimizer/optimizer.h"
-#include "utils/fmgrprotos.h"
-#include "utils/lsyscache.h"
+#include "optimizer/paths.h"
 #include "utils/selfuncs.h"
 
-#include "bounds.h"
+#include "planner/bound.h"
 
 PG_FUNCTION_INFO_V1(ulid_ineq_sel);
 
-/* One inequality between ids */
-typedef struct Bound
+typedef struct Note
 {
-	Oid			opno;
-	List	   *args;
-	PGFunction	estimator;		/* the server's, for this operator */
-	Node	   *column;			/* what it limits, if by a fixed value */
-	bool		upper;
-	Selectivity guard;			/* if it is only a guard; else negative */
-} Bound;
+	const void *key;			/* a bound's arguments, or a finished relation */
+	Selectivity alone;
+	Selectivity share;
+	char		status;
+} Note;
 
-typedef struct Search
+#define SH_PREFIX		notes
+#define SH_ELEMENT_TYPE Note
+#define SH_KEY_TYPE		const void *
+#define SH_KEY			key
+#define SH_HASH_KEY(table, key) murmurhash32((uint32) (uintptr_t) (key))
+#define SH_EQUAL(table, a, b)	((a) == (b))
+#define SH_SCOPE		static inline
+#define SH_DECLARE
+#define SH_DEFINE
+#include "lib/simplehash.h"
+
+/* The tightest bounds on one column; index 0 is the lower, and 1 the upper. */
+typedef struct Range
 {
-	List	   *args;			/* of the clause to find */
-	List	   *clauses;		/* the AND list that holds it */
-} Search;
+	Node	   *column;
+	List	   *args[2];
+	Selectivity alone[2];
+	bool		is_new[2];
+} Range;
 
-/*
- * Half of a rewritten comparison with time only guards against times out of
- * range.  It keeps every row, and its negation none.
- */
-static Selectivity
-estimate_guard(Node *limit, bool upper)
+typedef struct Survey
 {
-	PGFunction	function = NULL;
+	PlannerInfo *root;
+	notes_hash *notes;
+} Survey;
 
-	if (IsA(limit, FuncExpr))
-		function = ulid_function_address(((FuncExpr *) limit)->funcid);
-	if (function != ulid_after_max && function != ulid_before_min)
-		return -1.0;
-	return (function == ulid_after_max) == upper ? 1.0 : 0.0;
+/* They live and die with the memory that their keys point into. */
+static notes_hash *latest_notes;
+
+static void
+forget_notes(void *notes)
+{
+	if (latest_notes == notes)
+		latest_notes = NULL;
 }
 
-/* Anyone can attach an estimator to any operator, so check what this one is. */
-static bool
-read_bound(Oid opno, List *args, Bound *bound)
+static notes_hash *
+get_notes(MemoryContext context)
 {
-	PGFunction	function;
-	bool		on_left;
-	Node	   *limit;
-
-	if (list_length(args) != 2 ||
-		get_typlen(exprType(linitial(args))) != ULID_LEN ||
-		get_typlen(exprType(lsecond(args))) != ULID_LEN)
-		return false;
-
-	function = ulid_function_address(get_opcode(opno));
-	on_left = contain_var_clause(linitial(args));
-	limit = list_nth(args, on_left ? 1 : 0);
-
-	bound->opno = opno;
-	bound->args = args;
-	bound->estimator = function == ulid_lt ? scalarltsel :
-		function == ulid_le ? scalarlesel :
-		function == ulid_gt ? scalargtsel :
-		function == ulid_ge ? scalargesel : NULL;
-	bound->upper = on_left == (function == ulid_lt || function == ulid_le);
-	bound->column = NULL;
-	bound->guard = -1.0;
-
-	/* Against another column, the server's flat guess stays as it is. */
-	if (!contain_var_clause(limit))
+	if (latest_notes == NULL || latest_notes->ctx != context)
 	{
-		bound->guard = estimate_guard(limit, bound->upper);
-		if (bound->guard < 0.0 && !contain_volatile_functions(limit))
-			bound->column = list_nth(args, on_left ? 0 : 1);
+		MemoryContextCallback *callback = MemoryContextAlloc(context, sizeof(MemoryContextCallback));
+		notes_hash *notes = notes_create(context, 8, NULL);
+
+		callback->func = forget_notes;
+		callback->arg = notes;
+		MemoryContextRegisterResetCallback(context, callback);
+		latest_notes = notes;
 	}
-	return bound->estimator != NULL;
+	return latest_notes;
 }
 
-/*
- * The server interpolates a macaddr as the big-endian number in its 6 bytes,
- * which are the milliseconds of a ulid.  It goes by the type of the expression
- * for that alone; the statistics, their permission checks and the look at the
- * index's real ends go by the column underneath.
- */
-static Node *
-as_macaddr(Node *id)
-{
-	return applyRelabelType(id, MACADDROID, -1, InvalidOid, COERCE_IMPLICIT_CAST, -1, false);
-}
-
+/* By the rules that hold for a timestamptz column */
 static Selectivity
-estimate_alone(PlannerInfo *root, const Bound *bound, int varRelid)
+estimate_range(PlannerInfo *root, const Range *range)
 {
-	List	   *args = list_make2(as_macaddr(linitial(bound->args)),
-								  as_macaddr(lsecond(bound->args)));
+	Selectivity overlap;
 
-	return DatumGetFloat8(DirectFunctionCall4(bound->estimator, PointerGetDatum(root),
-											  ObjectIdGetDatum(bound->opno),
-											  PointerGetDatum(args), Int32GetDatum(varRelid)));
+	if (range->alone[0] == DEFAULT_INEQ_SEL || range->alone[1] == DEFAULT_INEQ_SEL)
+		return DEFAULT_RANGE_INEQ_SEL;
+
+	/* Each bound has left out the NULLs. */
+	overlap = range->alone[0] + range->alone[1] - 1.0 +
+		nulltestsel(root, IS_NULL, range->column, 0, JOIN_INNER, NULL);
+	if (overlap < -0.01)
+		return DEFAULT_RANGE_INEQ_SEL;	/* the statistics must be off */
+	return Min(Max(overlap, 1e-10), 1.0);
 }
 
-static OpExpr *
-as_operator(Node *clause)
+static Range *
+find_range(List **ranges, Node *column)
 {
-	if (IsA(clause, RestrictInfo))
-		clause = (Node *) ((RestrictInfo *) clause)->clause;
-	return is_opclause(clause) ? (OpExpr *) clause : NULL;
+	ListCell   *cell;
+	Range	   *range;
+
+	foreach(cell, *ranges)
+	{
+		range = lfirst(cell);
+		if (equal(range->column, column))
+			return range;
+	}
+	range = palloc0(sizeof(Range));
+	range->column = column;
+	*ranges = lappend(*ranges, range);
+	return range;
 }
 
-/* An estimator is told only its arguments; their address gives the clause away. */
-static bool
-find_and_list(Node *node, void *context)
+static Node *
+bare_clause(Node *clause)
 {
-	Search	   *search = context;
+	return IsA(clause, RestrictInfo) ? (Node *) ((RestrictInfo *) clause)->clause : clause;
+}
+
+/* Note the shares of the bounds in one AND list.  An earlier note stands. */
+static void
+share_out(Survey *survey, List *clauses)
+{
+	List	   *ranges = NIL;
 	ListCell   *cell;
 
-	if (node == NULL)
-		return false;
-	if (IsA(node, RestrictInfo))
+	foreach(cell, clauses)
 	{
-		RestrictInfo *rinfo = (RestrictInfo *) node;
+		OpExpr	   *op = (OpExpr *) bare_clause(lfirst(cell));
+		UlidBound	bound;
+		Range	   *range;
+		Note	   *note;
+		bool		found;
+		bool		side;
 
-		return find_and_list((Node *) (rinfo->orclause ? rinfo->orclause : rinfo->clause), search);
-	}
-	if (IsA(node, List) || is_andclause(node))
-	{
-		search->clauses = IsA(node, List) ? (List *) node : ((BoolExpr *) node)->args;
-		foreach(cell, search->clauses)
+		if (!is_opclause(op) || !ulid_read_bound(op->opno, op->args, &bound) || !bound.pairs)
+			continue;
+
+		note = notes_lookup(survey->notes, op->args);
+		found = note != NULL;
+		if (!found)
 		{
-			OpExpr	   *op = as_operator(lfirst(cell));
+			/* This may plan other queries, and so must come before the insertion. */
+			Selectivity alone = ulid_estimate_bound(survey->root, &bound, 0);
 
-			if (op != NULL && op->args == search->args)
-				return true;
+			note = notes_insert(survey->notes, op->args, &found);
+			note->alone = alone;
+			note->share = 1.0;
+		}
+
+		range = find_range(&ranges, bound.column);
+		side = ulid_bound_is_upper(&bound);
+		if (range->args[side] == NIL || note->alone < range->alone[side])
+		{
+			range->args[side] = op->args;
+			range->alone[side] = note->alone;
+			range->is_new[side] = !found;
 		}
 	}
-	else if (!IsA(node, BoolExpr) && !IsA(node, BooleanTest))
-		return false;
-	return expression_tree_walker(node, find_and_list, search);
+
+	foreach(cell, ranges)
+	{
+		Range	   *range = lfirst(cell);
+		Selectivity share[2] = {range->alone[0], range->alone[1]};
+
+		if (range->args[0] != NIL && range->args[1] != NIL)
+		{
+			Selectivity both = estimate_range(survey->root, range);
+
+			/* No share may exceed 1, though the stock guess can exceed a bound. */
+			share[0] = Max(share[0], both);
+			share[1] = both / share[0];
+		}
+		for (int side = 0; side < 2; side++)
+		{
+			if (range->is_new[side])
+				notes_lookup(survey->notes, range->args[side])->share = share[side];
+		}
+	}
 }
 
-static List *
-enclosing_clauses(PlannerInfo *root, Node *column, List *args)
+static bool
+survey_conditions(Node *node, void *survey)
 {
-	Search		search = {args, NIL};
+	if (node == NULL)
+		return false;
+	node = bare_clause(node);
+
+	if (IsA(node, List))
+		share_out(survey, (List *) node);
+	else if (is_andclause(node))
+		share_out(survey, ((BoolExpr *) node)->args);
+	else if (!IsA(node, BoolExpr) && !IsA(node, BooleanTest))
+		return false;
+	return expression_tree_walker(node, survey_conditions, survey);
+}
+
+/*
+ * A partial index is costed by its predicate together with the conditions that
+ * it can search for.  The predicate's bounds then stand in for any of the
+ * query's that they equal, and must report the same shares.
+ */
+static void
+survey_predicate(Survey *survey, IndexOptInfo *index)
+{
+	List	   *clauses = list_copy(index->indpred);
+	ListCell   *cell;
+
+	foreach(cell, index->rel->baserestrictinfo)
+	{
+		OpExpr	   *op = (OpExpr *) bare_clause(lfirst(cell));
+		UlidBound	bound;
+
+		if (!is_opclause(op) || !ulid_read_bound(op->opno, op->args, &bound))
+			continue;
+		for (int i = 0; i < index->nkeycolumns; i++)
+		{
+			if (match_index_to_operand(bound.column, i, index))
+				clauses = lappend(clauses, op);
+		}
+	}
+	survey_conditions((Node *) clauses, survey);
+}
+
+static void
+survey_relation(Survey *survey, RelOptInfo *rel)
+{
+	ListCell   *cell;
+	bool		found;
+
+	notes_insert(survey->notes, rel, &found);
+	if (found)
+		return;
+
+	survey_conditions((Node *) rel->baserestrictinfo, survey);
+	survey_conditions((Node *) rel->joininfo, survey);
+	if (rel->reloptkind == RELOPT_BASEREL)
+		survey_conditions(survey->root->parse->havingQual, survey);
+	foreach(cell, rel->indexlist)
+	{
+		if (lfirst_node(IndexOptInfo, cell)->indpred != NIL)
+			survey_predicate(survey, lfirst(cell));
+	}
+}
+
+/* The one relation that a column belongs to, or NULL */
+static RelOptInfo *
+relation_of(PlannerInfo *root, Node *column)
+{
 	Bitmapset  *relids = pull_varnos(root, column);
+	RelOptInfo *rel = NULL;
 	int			relid = -1;
 
 	while ((relid = bms_next_member(relids, relid)) >= 0)
 	{
-		RelOptInfo *rel = relid < root->simple_rel_array_size ? root->simple_rel_array[relid] : NULL;
-
-		if (rel != NULL && (find_and_list((Node *) rel->baserestrictinfo, &search) ||
-							find_and_list((Node *) rel->joininfo, &search)))
-			return search.clauses;
-	}
-	return find_and_list(root->parse->havingQual, &search) ? search.clauses : NIL;
-}
-
-/* Pair the tightest bounds, by the rules that hold for a timestamptz column. */
-static Selectivity
-estimate_range(PlannerInfo *root, Node *column, Selectivity lower, Selectivity upper, int varRelid)
-{
-	Selectivity overlap;
-
-	if (lower == DEFAULT_INEQ_SEL || upper == DEFAULT_INEQ_SEL)
-		return DEFAULT_RANGE_INEQ_SEL;
-
-	/* Each bound has left out the NULLs. */
-	overlap = lower + upper - 1.0 + nulltestsel(root, IS_NULL, column, varRelid, JOIN_INNER, NULL);
-	if (overlap < -0.01)
-		return DEFAULT_RANGE_INEQ_SEL;	/* the statistics must be off */
-	return Max(overlap, 1e-10);
-}
-
-static Selectivity
-estimate_share(PlannerInfo *root, const Bound *bound, int varRelid)
-{
-	Selectivity tightest[2] = {1.0, 1.0};	/* lower, upper */
-	bool		seen[2] = {false, false};
-	Selectivity kept = 1.0;
-	ListCell   *cell;
-
-	foreach(cell, enclosing_clauses(root, bound->column, bound->args))
-	{
-		RestrictInfo *rinfo = lfirst(cell);
-		OpExpr	   *op = as_operator(lfirst(cell));
-		bool		is_self = op != NULL && op->args == bound->args;
-		Bound		other = *bound;
-		Selectivity before = kept;
-		Selectivity alone;
-
-		if (!is_self && (op == NULL || !read_bound(op->opno, op->args, &other) ||
-						 !equal(other.column, bound->column)))
+		/* An outer join has a number too, but no relation. */
+		if (relid >= root->simple_rel_array_size || root->simple_rel_array[relid] == NULL)
 			continue;
-
-		/* The first bound's share is its own estimate, which may be cached. */
-		if (!seen[0] && !seen[1] && IsA(rinfo, RestrictInfo) && rinfo->norm_selec >= 0.0)
-			alone = rinfo->norm_selec;
-		else
-			alone = estimate_alone(root, &other, varRelid);
-		tightest[other.upper] = Min(tightest[other.upper], alone);
-		seen[other.upper] = true;
-
-		kept = seen[0] && seen[1] ?
-			estimate_range(root, bound->column, tightest[0], tightest[1], varRelid) : alone;
-		kept = Min(kept, before);
-		if (is_self)
-			return before > 0.0 ? kept / before : 1.0;
+		if (rel != NULL)
+			return NULL;
+		rel = root->simple_rel_array[relid];
 	}
-	return estimate_alone(root, bound, varRelid);
+	return rel;
 }
 
 Datum
 ulid_ineq_sel(PG_FUNCTION_ARGS)
 {
 	PlannerInfo *root = (PlannerInfo *) PG_GETARG_POINTER(0);
+	List	   *args = (List *) PG_GETARG_POINTER(2);
 	int			varRelid = PG_GETARG_INT32(3);
-	Bound		bound;
+	UlidBound	bound;
+	RelOptInfo *rel;
 
-	if (!read_bound(PG_GETARG_OID(1), (List *) PG_GETARG_POINTER(2), &bound))
+	if (!ulid_read_bound(PG_GETARG_OID(1), args, &bound))
 		PG_RETURN_FLOAT8(DEFAULT_INEQ_SEL);
-	if (bound.guard >= 0.0)
-		PG_RETURN_FLOAT8(bound.guard);
-	if (bound.column == NULL)
-		PG_RETURN_FLOAT8(estimate_alone(root, &bound, varRelid));
-	PG_RETURN_FLOAT8(estimate_share(root, &bound, varRelid));
+
+	rel = bound.pairs ? relation_of(root, bound.column) : NULL;
+	if (rel != NULL && (varRelid == 0 || varRelid == (int) rel->relid))
+	{
+		Survey		survey = {root, get_notes(root->planner_cxt)};
+		Note	   *note;
+
+		survey_relation(&survey, rel);
+		note = notes_lookup(survey.notes, args);
+		if (note != NULL)
+			PG_RETURN_FLOAT8(note->share);
+	}
+	PG_RETURN_FLOAT8(ulid_estimate_bound(root, &bound, varRelid));
 }

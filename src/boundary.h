@@ -1,0 +1,45 @@
+/*
+ * boundary.h
+ *	  A point in the order of ids at which a millisecond starts.
+ */
+#ifndef ULID_BOUNDARY_H
+#define ULID_BOUNDARY_H
+
+#include "access/stratnum.h"
+
+#include "ulid.h"
+
+/*
+ * A millisecond from 0 to ULID_BOUNDARY_END.  It equals the lowest id of that
+ * millisecond; the end is above every id, which no ulid could express.
+ */
+typedef int64 UlidBoundary;
+
+#define ULID_BOUNDARY_END (ULID_MAX_MS + 1)
+
+static inline int
+ulid_compare_with_boundary(const Ulid *id, UlidBoundary boundary)
+{
+	Ulid		first;
+
+	if (boundary == ULID_BOUNDARY_END)
+		return -1;
+	ulid_set_first_of(&first, boundary);
+	return ulid_compare(id, &first);
+}
+
+/* The first millisecond that starts after t, or else at or after it */
+extern UlidBoundary ulid_boundary_of_time(TimestampTz t, bool after);
+
+/* Restate "id STRATEGY boundary" as "id RESULT *limit". */
+extern StrategyNumber ulid_boundary_as_id(StrategyNumber strategy, UlidBoundary boundary,
+										  Ulid *limit);
+
+/* The planner code recognises these by address. */
+extern PGDLLEXPORT Datum ulid_lt_boundary(PG_FUNCTION_ARGS);
+extern PGDLLEXPORT Datum ulid_le_boundary(PG_FUNCTION_ARGS);
+extern PGDLLEXPORT Datum ulid_ge_boundary(PG_FUNCTION_ARGS);
+extern PGDLLEXPORT Datum ulid_gt_boundary(PG_FUNCTION_ARGS);
+extern PGDLLEXPORT Datum ulid_boundary_of_timestamptz(PG_FUNCTION_ARGS);
+
+#endif							/* ULID_BOUNDARY_H */

@@ -1,0 +1,110 @@
+/*
+ * bound.c
+ *	  The row estimate for one inequality on an id.
+ *
+ * The server cannot interpolate within a histogram bucket of a type it does not
+ * know, which would make any narrow window one row.  So it is asked about the
+ * bound in the disguise of a type that it knows.
+ */
+#include "postgres.h"
+
+#include "access/nbtree.h"
+#include "catalog/pg_type.h"
+#include "nodes/makefuncs.h"
+#include "nodes/nodeFuncs.h"
+#include "optimizer/optimizer.h"
+#include "utils/fmgrprotos.h"
+#include "utils/lsyscache.h"
+#include "utils/selfuncs.h"
+
+#include "planner/bound.h"
+
+/* By strategy number */
+static const struct
+{
+	PGFunction	with_id;
+	PGFunction	with_boundary;
+	PGFunction	estimator;
+}			operators[] = {
+
+	[BTLessStrategyNumber] = {ulid_lt, ulid_lt_boundary, scalarltsel},
+	[BTLessEqualStrategyNumber] = {ulid_le, ulid_le_boundary, scalarlesel},
+	[BTGreaterEqualStrategyNumber] = {ulid_ge, ulid_ge_boundary, scalargesel},
+	[BTGreaterStrategyNumber] = {ulid_gt, ulid_gt_boundary, scalargtsel}
+};
+
+/* Anyone can attach an estimator to any operator, so check what this one is. */
+bool
+ulid_read_bound(Oid opno, List *args, UlidBound *bound)
+{
+	PGFunction	function;
+	StrategyNumber strategy = BTMaxStrategyNumber;
+	bool		on_left;
+
+	if (list_length(args) != 2 || get_typlen(exprType(linitial(args))) != ULID_LEN)
+		return false;
+
+	function = ulid_function_address(get_opcode(opno));
+	while (function != operators[strategy].with_id && function != operators[strategy].with_boundary)
+	{
+		if (--strategy == InvalidStrategy)
+			return false;
+	}
+
+	bound->limit_is_boundary = function == operators[strategy].with_boundary;
+	on_left = bound->limit_is_boundary || contain_var_clause(linitial(args));
+	bound->column = list_nth(args, on_left ? 0 : 1);
+	bound->limit = list_nth(args, on_left ? 1 : 0);
+	bound->strategy = on_left ? strategy : BTCommuteStrategyNumber(strategy);
+	bound->known = -1.0;
+
+	/* These are the bounds that the server would pair on a column of its own. */
+	bound->pairs = !contain_var_clause(bound->limit) &&
+		!ulid_estimate_guard(bound->limit, ulid_bound_is_upper(bound), &bound->known) &&
+		!contain_volatile_functions(bound->limit);
+	return true;
+}
+
+/*
+ * The server interpolates a macaddr as the big-endian number in its 6 bytes,
+ * which are the milliseconds of a ulid.  It goes by the type of the expression
+ * for that alone; the statistics, their permission checks and the look at the
+ * index's real ends go by the column underneath.
+ */
+static Node *
+as_macaddr(Node *id)
+{
+	return applyRelabelType(id, MACADDROID, -1, InvalidOid, COERCE_IMPLICIT_CAST, -1, false);
+}
+
+Selectivity
+ulid_estimate_bound(PlannerInfo *root, const UlidBound *bound, int varRelid)
+{
+	StrategyNumber strategy = bound->strategy;
+	Node	   *limit = bound->limit;
+	OpExpr	   *clause;
+	List	   *args;
+
+	if (bound->known >= 0.0)
+		return bound->known;
+
+	if (bound->limit_is_boundary)
+	{
+		Const	   *value = (Const *) estimate_expression_value(root, limit);
+
+		if (!IsA(value, Const))
+			return DEFAULT_INEQ_SEL;
+		if (value->constisnull)
+			return 0.0;
+		limit = (Node *) ulid_make_id_limit(exprType(bound->column), &strategy,
+											DatumGetInt64(value->constvalue));
+	}
+
+	clause = (OpExpr *) ulid_make_comparison((Expr *) bound->column, strategy, (Expr *) limit);
+	if (clause == NULL)
+		return DEFAULT_INEQ_SEL;
+	args = list_make2(as_macaddr(bound->column), as_macaddr(limit));
+	return DatumGetFloat8(DirectFunctionCall4(operators[strategy].estimator, PointerGetDatum(root),
+											  ObjectIdGetDatum(clause->opno),
+											  PointerGetDatum(args), Int32GetDatum(varRelid)));
+}

@@ -1,0 +1,158 @@
+# Random queries over the tables of t/twins.sql.
+#
+# In a query, {this|that} is spelt "this" on ulids and "that" on their twins.
+package Queries;
+
+use strict;
+use warnings;
+
+use Exporter 'import';
+
+our @EXPORT_OK = qw(generate);
+
+my @times;
+
+sub one_of { my @choices = @_; return $choices[ rand @choices ]; }
+sub call_one_of { my @choices = @_; return one_of(@choices)->(); }
+
+sub table { return one_of(qw(heap btree btree tenant gist gin domain parted parted brin multi partial expression)); }
+sub literal { return one_of(@times) . '::timestamptz'; }
+
+# A timestamptz; it may use these other relations.
+sub instant
+{
+	my @others = @_;
+
+	return one_of(@others) . '.ts' if @others && rand() < 0.6;
+	return one_of(
+		literal(), literal(), literal(), '$1', '$1', '$2', '(SELECT $2)', 'volatile($1)',
+		"now() - interval '1 day'", 'current_date', '(SELECT ' . literal() . ')',
+		literal() . '::date', literal() . '::timestamp', '$1::timestamp',
+		'(SELECT max(ts) FROM spans WHERE n < ' . int(rand 9) . ')');
+}
+
+sub either_way
+{
+	my ($this, $op, $that) = @_;
+
+	return rand() < 0.7 ? "$this $op $that" : "$that $op $this";
+}
+
+sub inequality { return one_of(qw(< <= >= >)); }
+
+sub with_operator
+{
+	my ($row, @others) = @_;
+	my $id = "{$row.id|$row.at}";
+
+	return one_of(
+		(either_way($id, inequality(), instant(@others))) x 5,
+		"$id BETWEEN " . instant(@others) . ' AND ' . instant(@others),
+		"since($id, " . instant(@others) . ')',
+		"$id " . inequality() . " (SELECT min(ts) FROM spans WHERE n > $row.g)",
+		"$id " . inequality() . " $row.ts");
+}
+
+sub comparison { my @rows = @_; return with_operator(@rows); }
+
+sub condition
+{
+	my ($depth, @rows) = @_;
+	my $part = sub { return '(' . condition($depth - 1, @rows) . ')'; };
+
+	return comparison(@rows) if $depth == 0 || rand() < 0.35;
+	return call_one_of(
+		(sub { $part->() . ' AND ' . $part->() }) x 3,
+		(sub { $part->() . ' OR ' . $part->() }) x 2,
+		sub { 'NOT ' . $part->() },
+		sub { $part->() . ' IS ' . one_of('TRUE', 'NOT FALSE', 'NULL', 'NOT TRUE') },
+		sub { 'CASE WHEN ' . $part->() . ' THEN ' . $part->() . ' ELSE ' . $part->() . ' END' },
+		sub { "$rows[0].g = 1 " . one_of('AND ', 'OR ') . $part->() });
+}
+
+sub filter { my @rows = @_; return '(' . condition(2, @rows) . ')'; }
+
+sub source
+{
+	my ($alias) = @_;
+
+	return call_one_of(
+		(\&table) x 8,
+		sub { 'barrier' },
+		sub { '(SELECT * FROM ' . table() . ' z WHERE ' . filter('z') . one_of(')', ' OFFSET 0)') },
+		sub { '(SELECT * FROM ' . table() . ' UNION ALL SELECT * FROM ' . table() . ')' }) . " $alias";
+}
+
+# The server itself mishandles negated keys, and keys that fold to the same
+# expression, so there is one plain key.
+sub grouping_sets
+{
+	my $time = one_of(literal(), '$1', 'current_date', 'a.ts');
+	my $plain = '{a.id|a.at} ' . inequality() . " $time";
+	my $key = one_of("($plain)", "(($plain) = true)", "(false OR $plain)", "since({a.id|a.at}, $time)");
+	my $sets = one_of("ROLLUP ($key)", "CUBE (a.g, $key)", "GROUPING SETS ((a.g), ($key), ())");
+
+	return "SELECT $key, $key AND count(*) > 1, count(*) FROM " . source('a') . ' WHERE ' . filter('a')
+	  . " GROUP BY $sets" . one_of('', " HAVING $key", " HAVING $key AND count(*) > 0", " HAVING $key IS NULL");
+}
+
+my @shapes = (
+	(sub { 'SELECT n FROM ' . source('a') . ' WHERE ' . filter('a') }) x 3,
+	sub { 'SELECT n, ' . filter('a') . ' FROM ' . source('a') },
+	(sub {
+		'SELECT a.n, s.n FROM ' . source('a') . one_of('', ' LEFT', ' RIGHT') . ' JOIN spans s ON '
+		  . filter('a', 's') . one_of('', ' WHERE ' . filter('a', 's'));
+	}) x 2,
+	sub {
+		'SELECT a.n, b.n FROM ' . source('a') . one_of('', ' LEFT', ' FULL') . ' JOIN ' . source('b')
+		  . ' ON a.n = b.n + 1 AND ' . filter('b', 'a') . one_of('', ' WHERE ' . filter('a', 'b'));
+	},
+	sub {
+		'SELECT s.n, l.n FROM spans s LEFT JOIN LATERAL (SELECT a.n FROM ' . source('a') . ' WHERE '
+		  . filter('a', 's') . one_of('', ' ORDER BY a.n LIMIT 3') . ') l ON true';
+	},
+	sub {
+		'SELECT s.n FROM spans s WHERE ' . one_of('', 'NOT ', 's.n = 1 OR ') . 'EXISTS (SELECT FROM '
+		  . source('a') . ' WHERE ' . filter('a', 's') . ')';
+	},
+	sub {
+		'SELECT a.n FROM ' . source('a') . ' WHERE ' . one_of('', 'NOT ')
+		  . 'EXISTS (SELECT FROM spans s WHERE ' . filter('a', 's') . ')';
+	},
+	sub { 'SELECT s.n, (SELECT count(*) FROM ' . source('a') . ' WHERE ' . filter('a', 's') . ') FROM spans s' },
+	sub { join ' UNION ALL ', map { 'SELECT n FROM ' . source('a') . ' WHERE ' . filter('a') } 1, 2 },
+	(\&grouping_sets) x 2,
+	sub { 'SELECT g FROM ' . source('a') . ' GROUP BY g HAVING {max(a.id)|max(a.at)} ' . inequality() . ' ' . instant() },
+	sub { 'SELECT n, count(*) OVER (PARTITION BY ' . filter('a') . ') FROM ' . source('a') . ' WHERE ' . filter('a') },
+	sub { 'UPDATE ' . table() . ' a SET g = 9 WHERE ' . filter('a') . ' RETURNING n, ' . filter('a') },
+	sub { 'DELETE FROM ' . table() . ' a USING spans s WHERE ' . filter('a', 's') . ' RETURNING a.n' });
+
+sub settings
+{
+	my %settings = (
+		plan_cache_mode => one_of(qw(force_generic_plan force_custom_plan)),
+		enable_seqscan => one_of(qw(off off on)),
+		map { ("enable_$_" => one_of(qw(on on on off))) } qw(bitmapscan hashjoin mergejoin sort));
+
+	return join ' ', map { "SET LOCAL $_ = $settings{$_};" } sort keys %settings;
+}
+
+# generate(SEED, TIMES): the times are quoted literals.
+sub generate
+{
+	(my $seed, @times) = @_;
+	srand $seed;
+
+	my $query = call_one_of(@shapes);
+	my $zone = one_of(qw(UTC America/Havana Asia/Kathmandu));
+	return {
+		tested => $query =~ s/\{(.*?)\|.*?\}/$1/gr,
+		witness => $query =~ s/\{.*?\|(.*?)\}/$1/gr,
+		ordered => $query =~ /^-- ordered/ ? 't' : 'f',
+		arguments => join(', ', one_of(@times), one_of(@times)),
+		zone => "SET LOCAL timezone = '$zone';",
+		settings => settings()
+	};
+}
+
+1;
