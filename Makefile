@@ -20,10 +20,15 @@ OBJS = \
 	src/index/gist.o \
 	src/index/sort.o \
 	src/planner/bound.o \
+	src/planner/cast_conditions.o \
+	src/planner/cast_dependents.o \
+	src/planner/cast_order.o \
 	src/planner/catalog_1_0.o \
 	src/planner/clauses.o \
 	src/planner/estimate.o \
-	src/planner/rewrite.o
+	src/planner/hook.o \
+	src/planner/rewrite.o \
+	src/planner/time_cast.o
 
 ULID_VERSION = $(shell sed -n 's/^  "version": "\(.*\)",/\1/p' $(srcdir)/META.json)
 PG_CPPFLAGS = -I$(srcdir)/src -DULID_VERSION='"$(ULID_VERSION)"'

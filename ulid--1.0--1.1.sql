@@ -78,6 +78,43 @@ CREATE FUNCTION ulid_boundary(timestamptz, boolean) RETURNS ulid_boundary
 COMMENT ON FUNCTION ulid_boundary(timestamptz, boolean) IS
 	'first millisecond from the time on, or after it if the flag is true';
 
+CREATE FUNCTION ulid_boundary(timestamp, boolean) RETURNS ulid_boundary
+	AS 'MODULE_PATHNAME', 'ulid_boundary_of_timestamp'
+	LANGUAGE C STABLE STRICT PARALLEL SAFE LEAKPROOF;
+COMMENT ON FUNCTION ulid_boundary(timestamp, boolean) IS
+	'the boundary of a time in the session''s zone';
+
+CREATE FUNCTION ulid_boundary(date, boolean) RETURNS ulid_boundary
+	AS 'MODULE_PATHNAME', 'ulid_boundary_of_date'
+	LANGUAGE C STABLE STRICT PARALLEL SAFE LEAKPROOF;
+COMMENT ON FUNCTION ulid_boundary(date, boolean) IS
+	'the boundary of a midnight in the session''s zone';
+
+CREATE FUNCTION ulid_boundary(bigint, boolean) RETURNS ulid_boundary
+	AS 'MODULE_PATHNAME', 'ulid_boundary_of_epoch_ms'
+	LANGUAGE C IMMUTABLE STRICT PARALLEL SAFE LEAKPROOF;
+COMMENT ON FUNCTION ulid_boundary(bigint, boolean) IS
+	'the boundary of a number of milliseconds since 1970';
+
+CREATE FUNCTION ulid_boundary_utc(timestamp, boolean) RETURNS ulid_boundary
+	AS 'MODULE_PATHNAME', 'ulid_boundary_of_timestamptz'
+	LANGUAGE C IMMUTABLE STRICT PARALLEL SAFE LEAKPROOF;
+COMMENT ON FUNCTION ulid_boundary_utc(timestamp, boolean) IS
+	'the boundary of a time in UTC';
+
+CREATE FUNCTION ulid_boundary_utc(date, boolean) RETURNS ulid_boundary
+	AS 'MODULE_PATHNAME', 'ulid_boundary_of_utc_date'
+	LANGUAGE C IMMUTABLE STRICT PARALLEL SAFE LEAKPROOF;
+COMMENT ON FUNCTION ulid_boundary_utc(date, boolean) IS
+	'the boundary of a midnight in UTC';
+
+CREATE FUNCTION ulid_boundary_joinsel(internal, oid, internal, smallint, internal)
+	RETURNS float8
+	AS 'MODULE_PATHNAME'
+	LANGUAGE C STABLE STRICT PARALLEL SAFE;
+COMMENT ON FUNCTION ulid_boundary_joinsel(internal, oid, internal, smallint, internal) IS
+	'join selectivity of <, <=, > and >=';
+
 CREATE FUNCTION ulid_lt_boundary(ulid, ulid_boundary) RETURNS boolean
 	AS 'MODULE_PATHNAME'
 	LANGUAGE C IMMUTABLE STRICT PARALLEL SAFE LEAKPROOF;
@@ -189,14 +226,14 @@ COMMENT ON FUNCTION ulid_boundary_cmp(ulid_boundary, ulid_boundary) IS
 CREATE OPERATOR pg_catalog.< (
 	LEFTARG = ulid, RIGHTARG = ulid_boundary, FUNCTION = ulid_lt_boundary,
 	COMMUTATOR = OPERATOR(pg_catalog.>), NEGATOR = OPERATOR(pg_catalog.>=),
-	RESTRICT = ulid_ineq_sel, JOIN = scalarltjoinsel
+	RESTRICT = ulid_ineq_sel, JOIN = ulid_boundary_joinsel
 );
 COMMENT ON OPERATOR pg_catalog.< (ulid, ulid_boundary) IS 'less than';
 
 CREATE OPERATOR pg_catalog.<= (
 	LEFTARG = ulid, RIGHTARG = ulid_boundary, FUNCTION = ulid_le_boundary,
 	COMMUTATOR = OPERATOR(pg_catalog.>=), NEGATOR = OPERATOR(pg_catalog.>),
-	RESTRICT = ulid_ineq_sel, JOIN = scalarlejoinsel
+	RESTRICT = ulid_ineq_sel, JOIN = ulid_boundary_joinsel
 );
 COMMENT ON OPERATOR pg_catalog.<= (ulid, ulid_boundary) IS 'less than or equal';
 
@@ -210,14 +247,14 @@ COMMENT ON OPERATOR pg_catalog.= (ulid, ulid_boundary) IS 'equal';
 CREATE OPERATOR pg_catalog.>= (
 	LEFTARG = ulid, RIGHTARG = ulid_boundary, FUNCTION = ulid_ge_boundary,
 	COMMUTATOR = OPERATOR(pg_catalog.<=), NEGATOR = OPERATOR(pg_catalog.<),
-	RESTRICT = ulid_ineq_sel, JOIN = scalargejoinsel
+	RESTRICT = ulid_ineq_sel, JOIN = ulid_boundary_joinsel
 );
 COMMENT ON OPERATOR pg_catalog.>= (ulid, ulid_boundary) IS 'greater than or equal';
 
 CREATE OPERATOR pg_catalog.> (
 	LEFTARG = ulid, RIGHTARG = ulid_boundary, FUNCTION = ulid_gt_boundary,
 	COMMUTATOR = OPERATOR(pg_catalog.<), NEGATOR = OPERATOR(pg_catalog.<=),
-	RESTRICT = ulid_ineq_sel, JOIN = scalargtjoinsel
+	RESTRICT = ulid_ineq_sel, JOIN = ulid_boundary_joinsel
 );
 COMMENT ON OPERATOR pg_catalog.> (ulid, ulid_boundary) IS 'greater than';
 
@@ -339,3 +376,14 @@ ALTER OPERATOR FAMILY ulid_ops USING gin ADD
 	OPERATOR 33 = (ulid, ulid_boundary),
 	OPERATOR 34 >= (ulid, ulid_boundary),
 	OPERATOR 35 > (ulid, ulid_boundary);
+
+--
+-- The casts to time as a created_at column
+--
+-- The support function does nothing for them.  Calling it loads the library,
+-- whose planner hook then serves even the first query of a session.
+--
+
+ALTER FUNCTION ulid_to_timestamptz(ulid) SUPPORT ulid_time_support;
+ALTER FUNCTION ulid_to_timestamp(ulid) SUPPORT ulid_time_support;
+ALTER FUNCTION ulid_epoch_ms(ulid) SUPPORT ulid_time_support;

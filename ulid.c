@@ -33,6 +33,7 @@ void
 _PG_init(void)
 {
 	ulid_reserve_shared();
+	ulid_install_planner_hook();
 }
 
 /* After a soft error the result is meaningless, and the caller ignores it. */

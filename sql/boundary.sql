@@ -11,6 +11,15 @@ SELECT t, ulid_boundary(t::timestamptz, false) AS from_then, ulid_boundary(t::ti
 FROM unnest('{-infinity, 1969-12-31 23:59:59.999999+00, 1970-01-01+00, 2024-01-01+00, 2024-01-01 00:00:00.000001+00,
 	10889-08-02 05:31:50.655+00, 10889-08-02 05:31:50.655001+00, infinity}'::text[]) t;
 
+-- The other kinds of time, far past either end too.  Kathmandu is at +05:45.
+SET timezone = 'Asia/Kathmandu';
+SELECT d, ulid_boundary(d::date, false) AS local, ulid_boundary_utc(d::date, true) AS utc_after
+FROM unnest('{-infinity, 4713-01-01 BC, 2024-01-01, 5874897-12-31, infinity}'::text[]) d;
+SELECT t, ulid_boundary(t::timestamp, false) AS local, ulid_boundary_utc(t::timestamp, true) AS utc_after
+FROM unnest('{-infinity, 4714-11-24 BC, 2024-01-01 05:45, 294276-12-31 23:59, infinity}'::text[]) t;
+SELECT ms, ulid_boundary(ms, false) AS from_then, ulid_boundary(ms, true) AS after
+FROM unnest('{-1, 0, 281474976710655, 281474976710656, 9223372036854775807}'::bigint[]) ms;
+
 -- The oracle is the order of hexadecimal strings, with a 33rd digit for 2^48.
 CREATE TEMP TABLE edges AS
 SELECT ms::text::ulid_boundary AS b, lpad(to_hex(ms), 13, '0') || repeat('0', 20) COLLATE "C" AS hex

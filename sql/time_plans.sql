@@ -40,8 +40,7 @@ ANALYZE windows;
 SELECT plan('SELECT count(*) FROM windows JOIN events ON id >= since AND id < until');
 SELECT count(*) FROM windows JOIN events ON id >= since AND id < until;
 
--- The cast hides the key, and a volatile time differs from row to row.
-SELECT plan($$SELECT * FROM events WHERE id::timestamptz >= now()$$);
+-- A volatile time differs from row to row.
 SELECT plan($$SELECT * FROM events WHERE id >= clock_timestamp()$$);
 
 -- With columns on the time side only, that side's index serves.

@@ -1,5 +1,5 @@
 --
--- "id OP t" means exactly "id::timestamptz OP t", however it is planned.
+-- "id OP t" means what it would on a timestamptz column, however it is planned.
 --
 SET timezone = 'UTC';
 
@@ -20,8 +20,9 @@ UNION ALL SELECT unnest('{-infinity, 4713-01-01 BC, 294276-12-31, infinity, NULL
 
 -- Try every operator, both ways round, plain and negated, with every time as a
 -- constant and as a parameter.  The oracle is the same test of the "at" column.
+-- That is too many statements to compile each or start a worker for it.
 CREATE FUNCTION pg_temp.try_times(source text, OUT tried integer, OUT wrong integer)
-LANGUAGE plpgsql AS $$
+LANGUAGE plpgsql SET jit = off SET max_parallel_workers_per_gather = 0 AS $$
 DECLARE
 	query text;
 	t timestamptz;

@@ -41,5 +41,9 @@ extern PGDLLEXPORT Datum ulid_le_boundary(PG_FUNCTION_ARGS);
 extern PGDLLEXPORT Datum ulid_ge_boundary(PG_FUNCTION_ARGS);
 extern PGDLLEXPORT Datum ulid_gt_boundary(PG_FUNCTION_ARGS);
 extern PGDLLEXPORT Datum ulid_boundary_of_timestamptz(PG_FUNCTION_ARGS);
+extern PGDLLEXPORT Datum ulid_boundary_of_timestamp(PG_FUNCTION_ARGS);
+extern PGDLLEXPORT Datum ulid_boundary_of_date(PG_FUNCTION_ARGS);
+extern PGDLLEXPORT Datum ulid_boundary_of_utc_date(PG_FUNCTION_ARGS);
+extern PGDLLEXPORT Datum ulid_boundary_of_epoch_ms(PG_FUNCTION_ARGS);
 
 #endif							/* ULID_BOUNDARY_H */

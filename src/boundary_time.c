@@ -6,12 +6,25 @@
  */
 #include "postgres.h"
 
+#include "utils/date.h"
+#include "utils/fmgrprotos.h"
 #include "utils/timestamp.h"
 
 #include "boundary.h"
 #include "ulid_time.h"
 
 PG_FUNCTION_INFO_V1(ulid_boundary_of_timestamptz);
+PG_FUNCTION_INFO_V1(ulid_boundary_of_timestamp);
+PG_FUNCTION_INFO_V1(ulid_boundary_of_date);
+PG_FUNCTION_INFO_V1(ulid_boundary_of_utc_date);
+PG_FUNCTION_INFO_V1(ulid_boundary_of_epoch_ms);
+
+/*
+ * A cast can overflow where a comparison does not.  So a date or a timestamp is
+ * first drawn in to these limits, which in any zone lie outside a ulid's times.
+ */
+#define EARLIEST	(ULID_FIRST_TIME - 30 * USECS_PER_DAY)
+#define LATEST		(ULID_END_TIME + 30 * USECS_PER_DAY)
 
 UlidBoundary
 ulid_boundary_of_time(TimestampTz t, bool after)
@@ -23,8 +36,49 @@ ulid_boundary_of_time(TimestampTz t, bool after)
 	return (t - ULID_FIRST_TIME + ULID_USECS_PER_MS - (after ? 0 : 1)) / ULID_USECS_PER_MS;
 }
 
+/* Also for a timestamp that is taken as UTC, which is the same number */
 Datum
 ulid_boundary_of_timestamptz(PG_FUNCTION_ARGS)
 {
 	PG_RETURN_INT64(ulid_boundary_of_time(PG_GETARG_TIMESTAMPTZ(0), PG_GETARG_BOOL(1)));
+}
+
+static Timestamp
+midnight_of(DateADT date)
+{
+	return Min(Max(date, EARLIEST / USECS_PER_DAY), LATEST / USECS_PER_DAY) * USECS_PER_DAY;
+}
+
+static UlidBoundary
+boundary_of_local_time(Timestamp local, bool after)
+{
+	Datum		t = DirectFunctionCall1(timestamp_timestamptz, TimestampGetDatum(Min(Max(local, EARLIEST), LATEST)));
+
+	return ulid_boundary_of_time(DatumGetTimestampTz(t), after);
+}
+
+Datum
+ulid_boundary_of_timestamp(PG_FUNCTION_ARGS)
+{
+	PG_RETURN_INT64(boundary_of_local_time(PG_GETARG_TIMESTAMP(0), PG_GETARG_BOOL(1)));
+}
+
+Datum
+ulid_boundary_of_date(PG_FUNCTION_ARGS)
+{
+	PG_RETURN_INT64(boundary_of_local_time(midnight_of(PG_GETARG_DATEADT(0)), PG_GETARG_BOOL(1)));
+}
+
+Datum
+ulid_boundary_of_utc_date(PG_FUNCTION_ARGS)
+{
+	PG_RETURN_INT64(ulid_boundary_of_time(midnight_of(PG_GETARG_DATEADT(0)), PG_GETARG_BOOL(1)));
+}
+
+Datum
+ulid_boundary_of_epoch_ms(PG_FUNCTION_ARGS)
+{
+	int64		ms = PG_GETARG_INT64(0);
+
+	PG_RETURN_INT64(ms < 0 ? 0 : ms > ULID_MAX_MS ? ULID_BOUNDARY_END : ms + PG_GETARG_BOOL(1));
 }

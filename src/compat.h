@@ -16,10 +16,15 @@
 
 #if PG_VERSION_NUM >= 160000
 #include "varatt.h"
+
+#define ulid_nulling_joins(placeholder) ((placeholder)->phnullingrels)
 #else
 #include "nodes/nodeFuncs.h"
 
 extern PGDLLEXPORT void _PG_init(void);
+
+/* A column goes to NULL by its place in the join tree, as a placeholder does. */
+#define ulid_nulling_joins(placeholder) NULL
 
 /* Its callback is declared with (), which C23 reads as "no arguments". */
 #define expression_tree_walker(node, walker, context) \

@@ -50,6 +50,9 @@ extern void ulid_syntax_error(const char *str, size_t len, UlidParseStatus statu
 extern void ulid_reserve_shared(void);
 extern bool ulid_step_shared(int64 ms, const unsigned char *randomness, Ulid *id);
 
+/* planner/hook.c */
+extern void ulid_install_planner_hook(void);
+
 /* random.c */
 extern const unsigned char *ulid_draw_randomness(void);
 

@@ -57,6 +57,9 @@ is( outcome(
 		"EXECUTE q ('2024-01-02 10:00', '2024-01-02 11:00')",
 		"PREPARE q (timestamptz, timestamptz) AS $count events WHERE id >= \$1 AND id < \$2"),
 	'60 1 remote', 'times as parameters');
+is(outcome("$count events WHERE " . $hour =~ s/id /id::timestamptz /gr), '60 1 remote', 'the cast');
+is(outcome("$count events WHERE id::timestamp < (SELECT date '2024-01-02')"), '1440 1 remote', 'the cast to timestamp');
+is(outcome("$count events WHERE ulid_epoch_ms(id) > (SELECT 0)"), '2881 2 remote', 'milliseconds');
 is(outcome($recent), '1 1 remote', 'now() in a subquery');
 is(outcome("$count events WHERE id >= now() - interval '1 hour'"), '1 1 local', 'a bare now() only prunes');
 

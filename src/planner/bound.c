@@ -18,6 +18,9 @@
 #include "utils/selfuncs.h"
 
 #include "planner/bound.h"
+#include "planner/time_cast.h"
+
+PG_FUNCTION_INFO_V1(ulid_boundary_joinsel);
 
 /* By strategy number */
 static const struct
@@ -56,10 +59,12 @@ ulid_read_bound(Oid opno, List *args, UlidBound *bound)
 	bound->column = list_nth(args, on_left ? 0 : 1);
 	bound->limit = list_nth(args, on_left ? 1 : 0);
 	bound->strategy = on_left ? strategy : BTCommuteStrategyNumber(strategy);
+	bound->role = bound->limit_is_boundary && IsA(bound->limit, FuncExpr) ?
+		Min(((FuncExpr *) bound->limit)->location, ULID_ROLE_PLAIN) : ULID_ROLE_PLAIN;
 	bound->known = -1.0;
 
 	/* These are the bounds that the server would pair on a column of its own. */
-	bound->pairs = !contain_var_clause(bound->limit) &&
+	bound->pairs = bound->role == ULID_ROLE_PLAIN && !contain_var_clause(bound->limit) &&
 		!ulid_estimate_guard(bound->limit, ulid_bound_is_upper(bound), &bound->known) &&
 		!contain_volatile_functions(bound->limit);
 	return true;
@@ -77,6 +82,23 @@ as_macaddr(Node *id)
 	return applyRelabelType(id, MACADDROID, -1, InvalidOid, COERCE_IMPLICIT_CAST, -1, false);
 }
 
+/* The lower half of an equality answers for both. */
+static Selectivity
+estimate_role(PlannerInfo *root, const UlidBound *bound, int varRelid)
+{
+	VariableStatData column;
+	Selectivity result = 1.0;
+
+	/* For the other side of a join, the original condition has answered. */
+	examine_variable(root, bound->column, varRelid, &column);
+	if (column.rel != NULL && bound->role == ULID_ROLE_IMPLIED)
+		result = DEFAULT_INEQ_SEL;
+	else if (column.rel != NULL && !ulid_bound_is_upper(bound))
+		result = var_eq_non_const(&column, InvalidOid, InvalidOid, bound->limit, true, false);
+	ReleaseVariableStats(column);
+	return result;
+}
+
 Selectivity
 ulid_estimate_bound(PlannerInfo *root, const UlidBound *bound, int varRelid)
 {
@@ -87,6 +109,8 @@ ulid_estimate_bound(PlannerInfo *root, const UlidBound *bound, int varRelid)
 
 	if (bound->known >= 0.0)
 		return bound->known;
+	if (bound->role != ULID_ROLE_PLAIN)
+		return estimate_role(root, bound, varRelid);
 
 	if (bound->limit_is_boundary)
 	{
@@ -107,4 +131,45 @@ ulid_estimate_bound(PlannerInfo *root, const UlidBound *bound, int varRelid)
 	return DatumGetFloat8(DirectFunctionCall4(operators[strategy].estimator, PointerGetDatum(root),
 											  ObjectIdGetDatum(clause->opno),
 											  PointerGetDatum(args), Int32GetDatum(varRelid)));
+}
+
+static double
+distinct_values(PlannerInfo *root, Node *expression)
+{
+	VariableStatData data;
+	bool		is_default;
+	double		result;
+
+	examine_variable(root, expression, 0, &data);
+	result = get_variable_numdistinct(&data, &is_default);
+	ReleaseVariableStats(data);
+	return result;
+}
+
+/*
+ * An implied condition must not be counted twice.  For an equality it corrects
+ * the original's estimate instead, which is 1 over the larger number of distinct
+ * values, and for want of statistics takes the cast to have 200.
+ */
+Datum
+ulid_boundary_joinsel(PG_FUNCTION_ARGS)
+{
+	PlannerInfo *root = (PlannerInfo *) PG_GETARG_POINTER(0);
+	SpecialJoinInfo *join = (SpecialJoinInfo *) PG_GETARG_POINTER(4);
+	UlidBound	bound;
+	Node	   *time;
+	double		times;
+
+	if (!ulid_read_bound(PG_GETARG_OID(1), (List *) PG_GETARG_POINTER(2), &bound) ||
+		bound.role == ULID_ROLE_PLAIN)
+		PG_RETURN_FLOAT8(DEFAULT_INEQ_SEL);
+
+	/* With a cast on each side, each would make the correction. */
+	time = linitial(((FuncExpr *) bound.limit)->args);
+	if (bound.role == ULID_ROLE_IMPLIED || ulid_bound_is_upper(&bound) ||
+		join->jointype == JOIN_ANTI || ulid_cast_kind(time) != 0)
+		PG_RETURN_FLOAT8(1.0);
+
+	times = Max(distinct_values(root, time), DEFAULT_NUM_DISTINCT);
+	PG_RETURN_FLOAT8(times / Max(distinct_values(root, bound.column), times));
 }

@@ -14,6 +14,7 @@ typedef struct UlidBound
 	Node	   *limit;
 	StrategyNumber strategy;
 	bool		limit_is_boundary;
+	int			role;
 	bool		pairs;			/* can it be one end of a range? */
 	Selectivity known;			/* if no statistics are needed; else negative */
 } UlidBound;

@@ -65,24 +65,21 @@ ulid_make_id_limit(Oid type, StrategyNumber *strategy, UlidBoundary boundary)
 	return (Expr *) makeConst(type, -1, InvalidOid, ULID_LEN, UlidPGetDatum(limit), false, false);
 }
 
-/*
- * One of the four inequalities with a time, as "id >= boundary" or
- * "id < boundary".  The named function makes the boundary.
- */
+/* One of the four inequalities with a time, as "id >= b" or "id < b" */
 Expr *
-ulid_make_time_limit(const UlidComparison *cmp, const char *function)
+ulid_make_time_limit(const UlidComparison *cmp, const UlidBoundaryFunction *function)
 {
 	StrategyNumber strategy = cmp->strategy < BTEqualStrategyNumber ?
 		BTLessStrategyNumber : BTGreaterEqualStrategyNumber;
-	bool		after = ulid_boundary_is_after(cmp->strategy);
-	Const	   *constant = IsA(cmp->time, Const) ? (Const *) cmp->time : NULL;
-	Expr	   *call;
+	bool		after = strategy != cmp->strategy;
+	Const	   *constant = (Const *) cmp->time;
+	FuncExpr   *call;
 
 	/* Partial indexes and constraints can be proved from a plain id. */
-	if (constant != NULL && !constant->constisnull)
+	if (function->immutable && IsA(constant, Const) && !constant->constisnull)
 	{
-		UlidBoundary boundary = ulid_boundary_of_time(DatumGetInt64(constant->constvalue), after);
-		Expr	   *limit = ulid_make_id_limit(exprType((Node *) cmp->id), &strategy, boundary);
+		Datum		boundary = DirectFunctionCall2(function->address, constant->constvalue, BoolGetDatum(after));
+		Expr	   *limit = ulid_make_id_limit(exprType((Node *) cmp->id), &strategy, DatumGetInt64(boundary));
 
 		return ulid_make_comparison(cmp->id, strategy, limit);
 	}
@@ -91,8 +88,10 @@ ulid_make_time_limit(const UlidComparison *cmp, const char *function)
 	 * Under a catalog at 1.0, anyone could have created a function of this
 	 * name.  It would then run with the rights of whoever compares.
 	 */
-	call = ulid_make_call(cmp->schema, function, list_make2(cmp->time, makeBoolConst(after, false)));
-	if (call == NULL || ulid_function_address(((FuncExpr *) call)->funcid) != ulid_boundary_of_timestamptz)
+	call = (FuncExpr *) ulid_make_call(cmp->schema, function->name,
+									   list_make2(cmp->time, makeBoolConst(after, false)));
+	if (call == NULL || ulid_function_address(call->funcid) != function->address)
 		return NULL;
-	return ulid_make_comparison(cmp->id, strategy, call);
+	call->location = cmp->role;
+	return ulid_make_comparison(cmp->id, strategy, (Expr *) call);
 }

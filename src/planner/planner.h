@@ -9,6 +9,24 @@
 
 #include "boundary.h"
 
+/*
+ * What a condition stands for, which its estimate depends on.  The estimators
+ * see only its arguments, so this travels as the location of the call that
+ * makes the boundary: a field that plays no part in its meaning, and where any
+ * negative number is taken as "unknown".
+ */
+#define ULID_ROLE_PLAIN		(-1)
+#define ULID_ROLE_IMPLIED	(-2)	/* by a join condition that is kept too */
+#define ULID_ROLE_EQUALITY	(-3)	/* half of one; in a join, also implied */
+
+/* A SQL function of (time, after) that returns a boundary */
+typedef struct UlidBoundaryFunction
+{
+	const char *name;
+	PGFunction	address;
+	bool		immutable;
+} UlidBoundaryFunction;
+
 /* "id OP time", whichever way round it was written */
 typedef struct UlidComparison
 {
@@ -16,20 +34,14 @@ typedef struct UlidComparison
 	Expr	   *time;
 	StrategyNumber strategy;
 	Oid			schema;			/* the extension's */
+	int			role;
 } UlidComparison;
-
-/* Does the time's own millisecond lie below the boundary, as for > and <=? */
-static inline bool
-ulid_boundary_is_after(StrategyNumber strategy)
-{
-	return strategy == BTGreaterStrategyNumber || strategy == BTLessEqualStrategyNumber;
-}
 
 /* clauses.c */
 extern Expr *ulid_make_call(Oid schema, const char *name, List *args);
 extern Expr *ulid_make_comparison(Expr *left, StrategyNumber strategy, Expr *right);
 extern Expr *ulid_make_id_limit(Oid type, StrategyNumber *strategy, UlidBoundary boundary);
-extern Expr *ulid_make_time_limit(const UlidComparison *cmp, const char *function);
+extern Expr *ulid_make_time_limit(const UlidComparison *cmp, const UlidBoundaryFunction *function);
 
 /* catalog_1_0.c */
 extern Expr *ulid_make_two_limits(PlannerInfo *root, const UlidComparison *cmp);

@@ -48,6 +48,7 @@ read_comparison(const FuncExpr *call, UlidComparison *cmp)
 			cmp->time = list_nth(call->args, id_first ? 1 : 0);
 			cmp->strategy = forms[i].strategy;
 			cmp->schema = get_func_namespace(call->funcid);
+			cmp->role = ULID_ROLE_PLAIN;
 			return true;
 		}
 	}
@@ -57,7 +58,8 @@ read_comparison(const FuncExpr *call, UlidComparison *cmp)
 static Expr *
 compare_as_ids(PlannerInfo *root, const UlidComparison *cmp)
 {
-	Expr	   *clause = ulid_make_time_limit(cmp, "ulid_boundary");
+	static const UlidBoundaryFunction function = {"ulid_boundary", ulid_boundary_of_timestamptz, true};
+	Expr	   *clause = ulid_make_time_limit(cmp, &function);
 
 	return clause ? clause : ulid_make_two_limits(root, cmp);
 }
@@ -73,6 +75,7 @@ compare_as_times(const UlidComparison *cmp)
 	return ulid_make_comparison(time, cmp->strategy, cmp->time);
 }
 
+/* The casts to time have this too, only so that planning them loads the library. */
 Datum
 ulid_time_support(PG_FUNCTION_ARGS)
 {

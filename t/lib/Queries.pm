@@ -26,7 +26,7 @@ sub instant
 	return one_of(@others) . '.ts' if @others && rand() < 0.6;
 	return one_of(
 		literal(), literal(), literal(), '$1', '$1', '$2', '(SELECT $2)', 'volatile($1)',
-		"now() - interval '1 day'", 'current_date', '(SELECT ' . literal() . ')',
+		"(now() - interval '1 day')", 'current_date', '(SELECT ' . literal() . ')',
 		literal() . '::date', literal() . '::timestamp', '$1::timestamp',
 		'(SELECT max(ts) FROM spans WHERE n < ' . int(rand 9) . ')');
 }
@@ -53,7 +53,37 @@ sub with_operator
 		"$id " . inequality() . " $row.ts");
 }
 
-sub comparison { my @rows = @_; return with_operator(@rows); }
+# One of the three casts of a row's id, or its twin
+sub cast
+{
+	my ($row, $column) = @_;
+	my %casts = (at => "$row.id::timestamptz", utc => "$row.id::timestamp", ms => "ulid_epoch_ms($row.id)");
+
+	$column //= one_of(sort keys %casts);
+	return "{$casts{$column}|$row.$column}";
+}
+
+sub with_cast
+{
+	my ($row, @others) = @_;
+	my $op = one_of(qw(< <= = = >= > <>));
+	my $far = one_of("date '5874897-12-31'", "date '4713-01-01 BC'", "timestamp '294276-12-31 23:59'");
+	my $number = one_of(
+		qw(-1 0 1 0::smallint 946684800000 1704153600000 281474976710655 281474976710656 9223372036854775807 0.5),
+		'(SELECT 1704153600000)', map { "$_.n" } @others);
+	my @ids = grep { $_ ne 's' } @others;
+
+	return one_of(
+		(either_way(cast($row, 'at'), $op, instant(@others))) x 4,
+		either_way(cast($row, 'at'), $op, one_of($far, @times[ 1 .. 3 ], "$row.ts")),
+		either_way(cast($row, 'utc'), $op, one_of($far, instant(@others), instant(@others) . '::timestamp')),
+		either_way(cast($row, 'ms'), $op, $number),
+		cast($row, 'at') . ' BETWEEN ' . instant(@others) . ' AND ' . instant(@others),
+		cast($row, 'at') . " $op (SELECT min(ts) FROM spans WHERE n > " . one_of($row, @others) . '.n)',
+		map { either_way(cast($row, 'at'), $op, cast($_, 'at')) } @ids);
+}
+
+sub comparison { my @rows = @_; return one_of(\&with_operator, \&with_cast)->(@rows); }
 
 sub condition
 {
@@ -96,7 +126,39 @@ sub grouping_sets
 	  . " GROUP BY $sets" . one_of('', " HAVING $key", " HAVING $key AND count(*) > 0", " HAVING $key IS NULL");
 }
 
+# A view's created_at, perhaps on the nullable side of a join or under grouping sets
+sub through_view
+{
+	my $view = '(SELECT n, g, ' . cast('z', 'at') . ' AS made FROM ' . source('z') . ') v';
+	my $test = sub { either_way('v.made', one_of(qw(< <= = >= >)), instant(@_)) };
+
+	return one_of(
+		"SELECT made, count(*) FROM $view WHERE " . $test->() . ' GROUP BY ROLLUP (made)',
+		"SELECT s.n, made, count(*) FROM spans s LEFT JOIN $view ON " . $test->('s')
+		  . ' WHERE s.n = 1 OR ' . $test->('s') . one_of(' GROUP BY CUBE (1, 2)', ' GROUP BY 1, 2'),
+		"SELECT s.n, v.n FROM spans s FULL JOIN $view ON made = s.ts WHERE made IS NULL OR " . $test->(),
+		"SELECT s.n FROM spans s WHERE ts IN (SELECT made FROM $view)");
+}
+
+# The result shows the sort keys alone, so that ties cannot tell the twins apart.
+sub ordering
+{
+	my $time = cast('a');
+	my $way = sub { one_of('', ' DESC', ' DESC', ' NULLS FIRST', ' DESC NULLS LAST') };
+	my @keys = @{ one_of([$time], [$time], [ $time, 'a.id' ], [ $time, 'a.n' ], [ 'a.g', $time ], [ $time, 'a.id', 'a.n' ]) };
+	my $from = one_of((source('a')) x 3, 'spans s LEFT JOIN ' . source('a') . ' ON a.n = s.n * 9');
+	my $shown = join ', ', map { s/^a\.id$/a.id::uuid AS u/r } @keys;
+	my $order = join ', ', map { $_ . $way->() } @keys;
+
+	return "-- ordered\nSELECT " . (@keys == 1 && rand() < 0.2 ? 'DISTINCT ' : '') . "$shown FROM $from"
+	  . one_of('', ' WHERE a.g = 1', ' WHERE ' . filter('a')) . " ORDER BY $order"
+	  . one_of('', ' LIMIT 7', ' LIMIT 3 OFFSET 5', ' FETCH FIRST 6 ROWS WITH TIES');
+}
+
 my @shapes = (
+	(\&through_view, \&ordering) x 2,
+	sub { 'SELECT min(' . cast('a') . '), max(' . cast('a') . ') FROM ' . source('a') . one_of('', ' WHERE ' . filter('a')) },
+	sub { 'SELECT s.n, (SELECT ' . cast('a', 'at') . ' FROM ' . source('a') . ' WHERE ' . filter('a', 's') . ' ORDER BY 1 LIMIT 1) FROM spans s' },
 	(sub { 'SELECT n FROM ' . source('a') . ' WHERE ' . filter('a') }) x 3,
 	sub { 'SELECT n, ' . filter('a') . ' FROM ' . source('a') },
 	(sub {
@@ -131,6 +193,7 @@ sub settings
 {
 	my %settings = (
 		plan_cache_mode => one_of(qw(force_generic_plan force_custom_plan)),
+		'ulid.enable_time_rewrite' => one_of(qw(on on on on off)),
 		enable_seqscan => one_of(qw(off off on)),
 		map { ("enable_$_" => one_of(qw(on on on off))) } qw(bitmapscan hashjoin mergejoin sort));
 

@@ -1,0 +1,30 @@
+# The planner hook beside another, preloaded, and under a catalog at 1.0.
+use strict;
+use warnings;
+
+use Test::More;
+use UlidTest qw(start_node sql build_library);
+
+my $node = start_node('hook', conf => ['enable_seqscan = off']);
+my $other = build_library('other_hook');
+my $table = 'CREATE TABLE events (id ulid PRIMARY KEY)';
+my $explain = 'EXPLAIN SELECT * FROM events WHERE id::timestamptz >= now()';
+
+sql($node, $table);
+sql($node, 'CREATE DATABASE not_updated');
+sql($node, "CREATE EXTENSION ulid VERSION '1.0'; $table", 'not_updated');
+
+for my $libraries ($other, "$other, ulid")
+{
+	my $how = $libraries =~ /, ulid/ ? 'preloaded' : 'loaded on demand';
+
+	$node->append_conf('postgresql.conf', "shared_preload_libraries = '$libraries'");
+	$node->restart;
+
+	my (undef, $plan, $messages) = $node->psql('postgres', $explain);
+	like($plan, qr/Index Cond: \(id >= /, "$how: the first query uses the key");
+	like($messages, qr/the other hook ran/, "$how: the earlier hook is called");
+	like(sql($node, $explain, 'not_updated'), qr/Filter: /, "$how: a catalog at 1.0 plans as it did");
+}
+
+done_testing();

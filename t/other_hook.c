@@ -1,0 +1,33 @@
+/*
+ * other_hook.c
+ *	  Another extension on the same planner hook, which says when it is called.
+ */
+#include "postgres.h"
+
+#include "fmgr.h"
+#include "optimizer/pathnode.h"
+#include "optimizer/plancat.h"
+
+PG_MODULE_MAGIC;
+
+extern PGDLLEXPORT void _PG_init(void); /* NOLINT: the server chose the name */
+
+/* It is loaded first, so there is no hook before it to call. */
+#if PG_VERSION_NUM >= 190000
+#define relation_hook build_simple_rel_hook
+static void
+on_relation(PlannerInfo *root, RelOptInfo *rel, RangeTblEntry *rte)
+#else
+#define relation_hook get_relation_info_hook
+static void
+on_relation(PlannerInfo *root, Oid relid, bool inhparent, RelOptInfo *rel)
+#endif
+{
+	elog(NOTICE, "the other hook ran");
+}
+
+void
+_PG_init(void)
+{
+	relation_hook = on_relation;
+}
