@@ -387,3 +387,22 @@ ALTER OPERATOR FAMILY ulid_ops USING gin ADD
 ALTER FUNCTION ulid_to_timestamptz(ulid) SUPPORT ulid_time_support;
 ALTER FUNCTION ulid_to_timestamp(ulid) SUPPORT ulid_time_support;
 ALTER FUNCTION ulid_epoch_ms(ulid) SUPPORT ulid_time_support;
+
+--
+-- The ordered generator
+--
+-- Its ids are in order across processes to the microsecond, so unlike the
+-- monotonic generators it may run in parallel workers.
+--
+
+CREATE FUNCTION gen_ordered_ulid() RETURNS ulid
+	AS 'MODULE_PATHNAME'
+	LANGUAGE C VOLATILE STRICT PARALLEL SAFE;
+COMMENT ON FUNCTION gen_ordered_ulid() IS
+	'an unguessable version 7 UUID above every earlier one from this backend';
+
+CREATE FUNCTION gen_ordered_ulid(timestamptz) RETURNS ulid
+	AS 'MODULE_PATHNAME', 'gen_ordered_ulid_at'
+	LANGUAGE C VOLATILE STRICT PARALLEL SAFE;
+COMMENT ON FUNCTION gen_ordered_ulid(timestamptz) IS
+	'a version 7 UUID for the given time';

@@ -6,6 +6,7 @@
 
 #include "utils/timestamp.h"
 
+#include "core/ordered.h"
 #include "core/step.h"
 #include "ulid_time.h"
 
@@ -14,6 +15,8 @@ PG_FUNCTION_INFO_V1(gen_ulid_at);
 PG_FUNCTION_INFO_V1(gen_monotonic_ulid);
 PG_FUNCTION_INFO_V1(gen_monotonic_ulid_at);
 PG_FUNCTION_INFO_V1(gen_shared_monotonic_ulid);
+PG_FUNCTION_INFO_V1(gen_ordered_ulid);
+PG_FUNCTION_INFO_V1(gen_ordered_ulid_at);
 
 /* A clock further than this behind the last id earns a warning. */
 #define MAX_QUIET_LAG_MS 10000
@@ -118,5 +121,28 @@ gen_shared_monotonic_ulid(PG_FUNCTION_ARGS)
 	if (!ulid_step_shared(ms, randomness, id))
 		overflow_error(id);
 	check_lag(id, ms, &warned);
+	PG_RETURN_ULID_P(id);
+}
+
+Datum
+gen_ordered_ulid(PG_FUNCTION_ARGS)
+{
+	static UlidSequence seq;
+	static bool warned;
+	int64		us = ulid_time_to_us(GetCurrentTimestamp(), "system clock");
+
+	if (!ulid_step_ordered(&seq, ulid_tick_of(us), ulid_load_word(ulid_draw_randomness())))
+		overflow_error(&seq.last);
+	check_lag(&seq.last, us / ULID_USECS_PER_MS, &warned);
+	PG_RETURN_ULID_P(ulid_copy(&seq.last));
+}
+
+Datum
+gen_ordered_ulid_at(PG_FUNCTION_ARGS)
+{
+	int64		us = ulid_time_to_us(PG_GETARG_TIMESTAMPTZ(0), "timestamp");
+	Ulid	   *id = palloc(sizeof(Ulid));
+
+	ulid_set_ordered(id, ulid_tick_of(us), ulid_load_word(ulid_draw_randomness()));
 	PG_RETURN_ULID_P(id);
 }

@@ -17,13 +17,20 @@
 
 extern void ulid_time_range_error(const char *subject, TimestampTz t);
 
-/* Rounds down.  "subject" says in an error where the time came from. */
+/* Since 1970.  "subject" says in an error where the time came from. */
 static inline int64
-ulid_time_to_ms(TimestampTz t, const char *subject)
+ulid_time_to_us(TimestampTz t, const char *subject)
 {
 	if (unlikely(t < ULID_FIRST_TIME || t >= ULID_END_TIME))
 		ulid_time_range_error(subject, t);
-	return (t - ULID_FIRST_TIME) / ULID_USECS_PER_MS;
+	return t - ULID_FIRST_TIME;
+}
+
+/* Rounds down. */
+static inline int64
+ulid_time_to_ms(TimestampTz t, const char *subject)
+{
+	return ulid_time_to_us(t, subject) / ULID_USECS_PER_MS;
 }
 
 #define PG_GETARG_ULID_MS(n) ulid_time_to_ms(PG_GETARG_INT64(n), "timestamp")

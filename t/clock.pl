@@ -12,7 +12,8 @@ my $node = start_node('clock', env => $faked, conf => ['autovacuum = off']);
 
 sql($node, 'CREATE TABLE ids (n serial, id ulid UNIQUE)');
 
-# In one backend, make 1000 ids at each time.  Returns its messages.
+# In one backend, make 1000 ids at each time.  Returns its messages.  The ordered
+# generator would take about 32,000 to carry into the next millisecond.
 sub generate_at
 {
 	my ($generator, @times) = @_;
@@ -47,7 +48,7 @@ sub rising
 		'SELECT bool_and(up) FROM (SELECT id > lag(id) OVER (ORDER BY n) FROM ids) s (up)') eq 't';
 }
 
-for my $generator ('gen_monotonic_ulid()', 'gen_shared_monotonic_ulid()')
+for my $generator ('gen_monotonic_ulid()', 'gen_shared_monotonic_ulid()', 'gen_ordered_ulid()')
 {
 	my $later = '2024-01-01 12:00:01';
 	my $future = '2031-01-01 12:00:00';

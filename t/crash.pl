@@ -8,7 +8,7 @@ use Test::More;
 use UlidTest qw(start_node sql wait_for);
 
 my $kills = 5;
-my @generators = qw(gen_ulid gen_monotonic_ulid gen_shared_monotonic_ulid);
+my @generators = qw(gen_ulid gen_monotonic_ulid gen_shared_monotonic_ulid gen_ordered_ulid);
 my %indexes = (
 	hashed => 'hash (hashed)',
 	gist => 'gist (gist)',

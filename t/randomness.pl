@@ -40,11 +40,18 @@ for my $call ('gen_monotonic_ulid()', 'gen_monotonic_ulid(now())', 'gen_shared_m
 		"$call: full 80 bits are an error until the next millisecond");
 }
 
+# All ones make each step 2^60, a quarter of the tail.  2024 starts at 018cc251f400.
+is_deeply(
+	outcomes(set_clock('2024-01-01 00:00:00'), ('gen_ordered_ulid()::uuid') x 3, set_clock('2024-01-01 00:00:01')),
+	[ map { "018cc251-f400-${_}fff-ffffffffffff" } qw(7000-b 7001-8 7001-9) ],
+	'gen_ordered_ulid(): a full tail carries into the fraction');
+
 is_deeply(
 	outcomes(
 		"\\! touch '$folder/fails'\n", 'gen_ulid()', 'gen_ulid()', 'gen_monotonic_ulid()',
+		'gen_ordered_ulid()', 'gen_ordered_ulid(now())',
 		"\\! rm '$folder/fails'\n", 'gen_monotonic_ulid()'),
-	[ 'XX000', 'XX000', 'XX000', $full[1] ],
+	[ ('XX000') x 5, $full[1] ],
 	'no id is made while the source fails');
 
 done_testing();

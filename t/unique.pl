@@ -19,10 +19,10 @@ sql($node, 'CREATE TABLE ids (pid integer DEFAULT pg_backend_pid(), id ulid)');
 run_pgbench(
 	$node,
 	'INSERT INTO ids (id) VALUES (gen_ulid()), (gen_ulid(now())), (gen_monotonic_ulid()),
-		(gen_monotonic_ulid(now())), (gen_shared_monotonic_ulid())',
+		(gen_monotonic_ulid(now())), (gen_shared_monotonic_ulid()), (gen_ordered_ulid()), (gen_ordered_ulid(now()))',
 	'--connect', '--client=4', '--transactions=250');
 is(sql($node, 'SELECT count(*), count(DISTINCT id), count(DISTINCT id::timestamptz) FROM ids'),
-	'5000|5000|1', 'the first ids of 1000 connections differ');
+	'7000|7000|1', 'the first ids of 1000 connections differ');
 
 # The leader has half-used randomness when the workers start.
 sql($node, q{
@@ -33,16 +33,16 @@ sql($node, q{
 	SET parallel_leader_participation = off;
 	SET parallel_setup_cost = 0;
 	SET parallel_tuple_cost = 0;
-	INSERT INTO ids (id) VALUES (gen_ulid());
-	CREATE TABLE parallel AS SELECT process() AS pid, gen_ulid() AS id FROM source;
-	INSERT INTO ids TABLE parallel});
+	INSERT INTO ids (id) VALUES (gen_ulid()), (gen_ordered_ulid());
+	CREATE TABLE parallel AS SELECT process() AS pid, gen_ulid() AS id, gen_ordered_ulid() AS ordered FROM source;
+	INSERT INTO ids SELECT pid, unnest(ARRAY[id, ordered]) FROM parallel});
 cmp_ok(sql($node, 'SELECT count(DISTINCT pid) FROM parallel'), '>', 1, 'workers took part');
 
 $node->stop('immediate');
 $node->start;
-sql($node, 'INSERT INTO ids (id) SELECT gen_ulid() FROM generate_series(1, 4999)');
+sql($node, 'INSERT INTO ids (id) SELECT gen_ulid() FROM generate_series(1, 2998)');
 
 is(sql($node, 'SELECT count(*), count(DISTINCT ulid_randomness(id)) FROM ids'),
-	'310000|310000', 'no random part repeats, across workers and a restart');
+	'610000|610000', 'no random part repeats, across workers and a restart');
 
 done_testing();

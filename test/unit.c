@@ -1,11 +1,11 @@
 /*
  * unit.c
- *	  Tests of the codec and the monotonic step.  Prints TAP.
+ *	  Tests of the codec and the generators' steps.  Prints TAP.
  */
 #include <stdio.h>
 
 #include "reference.h"
-#include "core/step.h"
+#include "core/ordered.h"
 
 #define KNOWN_MS		INT64_C(1712345678901)
 #define KNOWN_TEXT		"01HTQW311N1KR5G0Y75M3EF00H"
@@ -165,6 +165,49 @@ test_step(void)
 		  "the next millisecond ends an overflow");
 }
 
+/* Ids are written as UUIDs here, which show the fields. */
+static bool
+orders_to(const char *from, uint64_t tick, uint64_t random, const char *to)
+{
+	UlidSequence seq = sequence_at(from);
+	UlidSequence want = sequence_at(to ? to : from);
+
+	return ulid_step_ordered(&seq, tick, random) == (to != NULL) &&
+		memcmp(&seq.last, &want.last, ULID_LEN) == 0;
+}
+
+static void
+test_ordered(void)
+{
+	const char *from = "018eafc1-8435-7800-8000-000000000005";
+	const uint64_t tick = UINT64_C(0x018eafc18435800);
+	UlidSequence seq = {.started = false};
+	UlidSequence want = sequence_at("00000000-0000-7000-8123-456789abcdef");
+
+	/* 500 of 1000 microseconds are 0x800 of 0x1000, and 999 are 4091.9. */
+	check(ulid_tick_of(KNOWN_MS * 1000 + 500) == tick && ulid_tick_of(999) == 4091 &&
+		  ulid_tick_of(1000) == 4096, "ticks");
+	check(ulid_step_ordered(&seq, 0, UINT64_C(0x4123456789abcdef)) &&
+		  memcmp(&seq.last, &want.last, ULID_LEN) == 0,
+		  "the first ordered id is random, even at tick 0");
+	check(orders_to(from, tick + 1, UINT64_MAX, "018eafc1-8435-7801-bfff-ffffffffffff"),
+		  "a later tick takes 62 fresh bits");
+	check(orders_to(from, tick, 0, "018eafc1-8435-7800-8000-000000000006"),
+		  "the smallest step is 1");
+	check(orders_to(from, 0, UINT64_MAX, "018eafc1-8435-7800-9000-000000000005"),
+		  "the largest is 2^60, and an earlier tick steps too");
+	check(orders_to("018eafc1-8435-7800-bfff-fffffffffffe", tick, 0, "018eafc1-8435-7800-bfff-ffffffffffff"),
+		  "the last id of a tick is used");
+	check(orders_to("018eafc1-8435-7800-bfff-ffffffffffff", tick, 0x20, "018eafc1-8435-7801-8000-000000000002"),
+		  "carry past the variant");
+	check(orders_to("018eafc1-84ff-7fff-bfff-ffffffffffff", tick, 0, "018eafc1-8500-7000-8000-000000000000"),
+		  "carry past the version");
+	check(orders_to("ffffffff-ffff-7fff-bfff-fffffffffffe", tick, 0, "ffffffff-ffff-7fff-bfff-ffffffffffff"),
+		  "the last ordered id is used");
+	check(orders_to("ffffffff-ffff-7fff-bfff-ffffffffffff", tick, 0, NULL),
+		  "a step past it fails and changes nothing");
+}
+
 int
 main(void)
 {
@@ -176,6 +219,7 @@ main(void)
 	test_damaged("018eafc1-8435-0cf0-5803-c72d06e78011");
 	test_damaged("{018EAFC1-8435-0CF0-5803-C72D06E78011}");
 	test_step();
+	test_ordered();
 	printf("1..%d\n", tests);
 	return failures > 0;
 }

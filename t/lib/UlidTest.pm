@@ -72,9 +72,10 @@ sub build_library
 {
 	my ($name) = @_;
 	my $library = PostgreSQL::Test::Utils::tempdir() . "/$name.so";
-	my ($headers) = run_command([ 'pg_config', '--includedir-server' ]);
+	my ($output) = run_command([ 'pg_config', '--cc', '--includedir-server' ]);
+	my ($compiler, $headers) = split /\n/, $output;
 
-	system_or_bail('cc', '-shared', '-fPIC', "-I$headers", '-o', $library, "t/$name.c");
+	system_or_bail(split(' ', $compiler), '-shared', '-fPIC', "-I$headers", '-o', $library, "t/$name.c");
 	return $library;
 }
 
