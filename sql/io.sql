@@ -11,6 +11,8 @@ FROM unnest(ARRAY[
 	'OIHTQW3iLNlKR5GoY75M3EFO0H',
 	'018eafc1-8435-0cf0-5803-c72d06e78011',
 	'{018EAFC1-8435-0CF0-5803-C72D06E78011}',
+	'{018eafc184350cf05803c72d06e78011}',
+	'018e-afc1-8435-0cf0-5803-c72d-06e7-8011',
 	'018eafc184350cf05803c72d06e78011']) spelling;
 SELECT E' \t\n\r\f\x0B01htqw311n1kr5g0y75m3ef00h \t\n\r\f\x0B'::ulid AS padded,
 	' 018eafc184350cf05803c72d06e78011 '::ulid AS padded_uuid;
@@ -56,6 +58,16 @@ INSERT INTO bad VALUES
 	('uuid one short', '018eafc1-8435-0cf0-5803-c72d06e7801'),
 	('uuid one long', '018eafc1-8435-0cf0-5803-c72d06e780110'),
 	('uuid without closing brace', '{018eafc1-8435-0cf0-5803-c72d06e78011'),
+	('uuid without opening brace', '018eafc1-8435-0cf0-5803-c72d06e78011}'),
+	('uuid short in its first group', '018eafc-8435-0cf0-5803-c72d06e78011'),
+	('uuid with a hyphen moved', '018eafc1-843-50cf0-5803-c72d06e78011'),
+	('uuid with two hyphens', '018eafc1--8435-0cf0-5803-c72d06e78011'),
+	('ulid with six more digits', '01HTQW311N1KR5G0Y75M3EF00H012345'),
+	('prefix', 'order_01HTQW311N1KR5G0Y75M3EF00H'),
+	('prefix without separator', 'usr01htqw311n1kr5g0y75m3ef00h'),
+	('prefix before a uuid', 'urn:uuid:018eafc1-8435-0cf0-5803-c72d06e78011'),
+	('prefix before no id', 'order_01HTQW311N'),
+	('bytea', '\x018eafc184350cf05803c72d06e78011'),
 	('first character 8', '80000000000000000000000000'),
 	('first character z', 'zzzzzzzzzzzzzzzzzzzzzzzzzz');
 SELECT fault, code, detail, hint FROM bad, pg_temp.refusal(input);

@@ -10,6 +10,7 @@
 
 #define MAX_QUOTED_CHARS	64
 #define DIGITS				"0123456789"
+#define LETTERS				"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz"
 #define UTF8_BOM			"\xEF\xBB\xBF"
 
 /* The first characters of str, never splitting one */
@@ -71,23 +72,76 @@ looks_like_time(const char *value)
 	return (second == 1 || second == 2) && rest[second + 1] == *rest;
 }
 
+/*
+ * The length of a prefix such as "order_" or "usr" before a valid id, or 0.  A
+ * prefix that could be a mistyped part of the id does not count.
+ */
+static size_t
+prefix_length(const char *value, size_t len)
+{
+	bool		all_letters = true;
+
+	if (len == 0 || len > 2 * (size_t) MAX_QUOTED_CHARS || strchr(LETTERS, value[0]) == NULL)
+		return 0;
+	for (size_t n = 1; n < Min(len, MAX_QUOTED_CHARS); n++)
+	{
+		Ulid		id;
+		UlidParseFault fault;
+
+		if (IS_HIGHBIT_SET(value[n - 1]))
+			break;
+		all_letters &= strchr(LETTERS, value[n - 1]) != NULL;
+		if ((strchr(LETTERS DIGITS, value[n - 1]) == NULL || (all_letters && n > 1)) &&
+			ulid_parse(value + n, len - n, &id, &fault) == ULID_PARSE_OK)
+			return n;
+	}
+	return 0;
+}
+
 static int
 errdetail_fault(const char *str, size_t len, UlidParseStatus status,
 				const UlidParseFault *fault)
 {
-	if (status == ULID_PARSE_BAD_CHAR)
-		return errdetail("Character %s at position %zu is not valid.",
-						 describe_char(str + fault->bad_char, len - fault->bad_char),
-						 fault->bad_char + 1);
-	return errdetail("The length is %zu, but a ULID has %d characters, and a UUID has 32 hexadecimal digits.",
-					 fault->length, ULID_TEXT_LEN);
+	switch (status)
+	{
+		case ULID_PARSE_BAD_CHAR:
+			return errdetail("Character %s at position %zu is not valid.",
+							 describe_char(str + fault->bad_char, len - fault->bad_char),
+							 fault->bad_char + 1);
+		case ULID_PARSE_UUID_CHAR:
+			return errdetail("Character %s at position %zu is not valid there in a UUID.",
+							 describe_char(str + fault->bad_char, len - fault->bad_char),
+							 fault->bad_char + 1);
+		case ULID_PARSE_UUID_LENGTH:
+			return errdetail("A UUID has 32 hexadecimal digits, but this has %zu.", fault->hex_digits);
+		case ULID_PARSE_UUID_BRACE:
+			return errdetail("The closing brace is missing.");
+		default:
+			return errdetail("The length is %zu, but a ULID has %d characters, and a UUID has 32 hexadecimal digits.",
+							 fault->length, ULID_TEXT_LEN);
+	}
 }
 
+/* Add the detail, and a hint if the cause is a familiar one. */
 static int
-errhint_cause(const char *str, const UlidParseFault *fault)
+errdetail_and_hint(const char *str, size_t len, UlidParseStatus status,
+				   const UlidParseFault *fault)
 {
 	const char *value = first_chars(str + fault->start, fault->length, MAX_QUOTED_CHARS);
+	size_t		prefix = prefix_length(str + fault->start, fault->length);
 
+	if (prefix > 0)
+	{
+		errdetail("The value is a valid id behind the prefix \"%.*s\".", (int) prefix, value);
+		return errhint("Remove the prefix, for example with right(value, %zu).", fault->length - prefix);
+	}
+	if (strncmp(value, "\\x", 2) == 0)
+	{
+		errdetail("The value is the text form of a bytea.");
+		return errhint("Cast it to bytea first, as in value::bytea::ulid.");
+	}
+
+	errdetail_fault(str, len, status, fault);
 	if (looks_like_time(value))
 		return errhint("To compare a ulid with a time, cast the value to timestamptz.");
 	if (strncmp(value, UTF8_BOM, strlen(UTF8_BOM)) == 0)
@@ -111,6 +165,5 @@ ulid_syntax_error(const char *str, size_t len, UlidParseStatus status,
 				(errcode(ERRCODE_INVALID_TEXT_REPRESENTATION),
 				 errmsg("invalid input syntax for type %s: \"%s\"",
 						"ulid", quote_input(str, len)),
-				 errdetail_fault(str, len, status, fault),
-				 errhint_cause(str, fault)));
+				 errdetail_and_hint(str, len, status, fault)));
 }

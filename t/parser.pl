@@ -14,8 +14,12 @@ sql($node, q{
 	CREATE FUNCTION damage(s text) RETURNS text LANGUAGE sql RETURN overlay(s
 		PLACING substr(U&'0189AFGILOUZafgilouz-{} \0009\00E9\20AC', (random() * 26)::integer + 1, (random() * 0.7)::integer)
 		FROM (random() * length(s))::integer + 1 FOR (random() * 0.7)::integer);
+	CREATE FUNCTION regroup(u uuid) RETURNS text LANGUAGE sql RETURN (
+		SELECT format(CASE WHEN random() < 0.5 THEN '%s' ELSE '{%s}' END, string_agg(
+			substr(replace(u::text, '-', ''), 4 * i + 1, 4) || repeat('-', (i < 7 AND random() < 0.4)::integer), '' ORDER BY i))
+		FROM generate_series(0, 7) i);
 	CREATE TABLE inputs AS SELECT damage(damage(s)) AS s
-	FROM ids, unnest(ARRAY[u::ulid::text, u::text, '{' || u || '}', replace(u::text, '-', '')]) s;
+	FROM ids, unnest(ARRAY[u::ulid::text, u::text, '{' || u || '}', regroup(u)]) s;
 
 	CREATE FUNCTION hard_error(s text) RETURNS text LANGUAGE plpgsql AS $$
 	BEGIN
@@ -24,21 +28,41 @@ sql($node, q{
 	EXCEPTION WHEN invalid_text_representation OR numeric_value_out_of_range THEN
 		RETURN SQLSTATE || SQLERRM;
 	END $$;
-	CREATE TABLE parsed AS SELECT s, hard_error(s) AS error, btrim(s, E' \t') AS bare FROM inputs});
+	CREATE FUNCTION as_uuid(s text) RETURNS uuid LANGUAGE plpgsql AS $$
+	BEGIN
+		RETURN s::uuid;
+	EXCEPTION WHEN invalid_text_representation THEN
+		RETURN NULL;
+	END $$;
+	CREATE FUNCTION blamed(s text) RETURNS integer LANGUAGE plpgsql AS $$
+	DECLARE
+		detail text;
+	BEGIN
+		PERFORM s::ulid;
+		RETURN NULL;
+	EXCEPTION WHEN data_exception THEN
+		GET STACKED DIAGNOSTICS detail = PG_EXCEPTION_DETAIL;
+		RETURN substring(detail FROM 'at position (\d+)');
+	END $$;
+	CREATE TABLE parsed AS SELECT s, hard_error(s) AS error, bare, as_uuid(bare) AS u FROM inputs, btrim(s, E' \t') bare});
 
 is(sql($node, 'SELECT count(*) FROM ids WHERE u::ulid::text::ulid::uuid <> u'), 0, 'text reads back');
 is( sql($node, q{SELECT ARRAY(SELECT n FROM ids ORDER BY u::ulid::text COLLATE "C") = ARRAY(SELECT n FROM ids ORDER BY u)}),
 	't', 'text keeps the order');
 is(sql($node, 'SELECT count(*), count(error) BETWEEN 20000 AND 80000 FROM parsed'),
 	'100000|t', 'the inputs are a mix of good and bad');
+is( sql($node, q{SELECT count(*) FROM parsed WHERE (error IS NULL) <> (u IS NOT NULL OR bare ~* '^[0-7ilo][0-9a-tv-z]{25}$')}),
+	0, 'exactly ULIDs and what uuid reads are accepted');
+
+# The text up to and with the blamed character must start neither kind of id.
 is( sql($node, q{
-		SELECT count(*) FROM parsed, format('[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}') uuid
-		WHERE (error IS NULL) <> (bare ~* format('^([0-7ilo][0-9a-tv-z]{25}|[0-9a-f]{32}|%1$s|\{%1$s\})$', uuid))}),
-	0, 'exactly the documented forms are accepted');
+		SELECT count(*) > 5000, count(*) FILTER (WHERE head ~* '^([0-9a-tv-z]{1,26}|\x7b?([0-9a-f]{4}-?){0,7}[0-9a-f]{0,4})$')
+		FROM parsed, ltrim(left(s, blamed(s)), E' \t') head WHERE head <> '' AND bare !~* '^(\x7b)[0-9a-tv-z]{26}'}),
+	't|0', 'no error blames a legal character');
 is( sql($node, q{
 		SELECT count(*) FROM parsed WHERE CASE WHEN error IS NOT NULL THEN false
 			WHEN length(bare) = 26 THEN s::ulid::text <> translate(upper(bare), 'ILO', '110')
-			ELSE s::ulid::uuid <> bare::uuid END}),
+			ELSE s::ulid::uuid <> u END}),
 	0, 'with the right value');
 is(sql($node, 'SELECT count(*) FROM parsed WHERE ulid_is_valid(s) <> (error IS NULL)'), 0, 'ulid_is_valid agrees');
 
@@ -55,7 +79,7 @@ if ($node->pg_version >= 17)
 		'01HTQW311N1KR5G0Y75M3EF00H', 'COPY can skip bad ids');
 }
 
-for my $filler ('0', ' ', '-', '\\303\\251')
+for my $filler ('0', 'a', ' ', '-', '\\303\\251')
 {
 	my $error = error_of($node, "SELECT repeat(E'$filler', 100000000 / octet_length(E'$filler'))::ulid");
 

@@ -43,36 +43,47 @@ reference_append(Ulid *id, const char *digits, int c)
 	return carry == 0;
 }
 
+/* Eight groups of four digits, with an optional hyphen between any two */
+static inline bool
+reference_parse_uuid(const char *s, const char *end, Ulid *id)
+{
+	if (end - s >= 2 && s[0] == '{' && end[-1] == '}')
+	{
+		s++;
+		end--;
+	}
+	for (int group = 0; group < 8; group++)
+	{
+		if (group > 0 && s < end && *s == '-')
+			s++;
+		for (int i = 0; i < 4; i++)
+		{
+			if (s == end || !reference_append(id, "0123456789ABCDEF", toupper((unsigned char) *s++)))
+				return false;
+		}
+	}
+	return s == end;
+}
+
 static inline bool
 reference_parse(const char *s, size_t len, Ulid *id)
 {
-	bool		ok;
-
 	for (; len > 0 && isspace((unsigned char) *s); len--)
 		s++;
 	while (len > 0 && isspace((unsigned char) s[len - 1]))
 		len--;
-	if (len == 38 && s[0] == '{' && s[37] == '}')
-	{
-		s++;
-		len = 36;
-	}
 
 	memset(id, 0, sizeof(Ulid));
-	ok = len == 26 || len == 32 || len == 36;
-	for (size_t i = 0; ok && i < len; i++)
+	if (len != 26)
+		return reference_parse_uuid(s, s + len, id);
+	for (size_t i = 0; i < len; i++)
 	{
 		int			c = toupper((unsigned char) s[i]);
 
-		if (len == 26)
-			ok = reference_append(id, REFERENCE_BASE32,
-								  c == 'I' || c == 'L' ? '1' : c == 'O' ? '0' : c);
-		else if (len == 36 && (i == 8 || i == 13 || i == 18 || i == 23))
-			ok = c == '-';
-		else
-			ok = reference_append(id, "0123456789ABCDEF", c);
+		if (!reference_append(id, REFERENCE_BASE32, c == 'I' || c == 'L' ? '1' : c == 'O' ? '0' : c))
+			return false;
 	}
-	return ok;
+	return true;
 }
 
 /* Do both parsers agree, and is a reported fault inside the input? */
@@ -88,7 +99,7 @@ reference_agrees(const char *s, size_t len)
 		return status == ULID_PARSE_OK && memcmp(&got, &want, sizeof(Ulid)) == 0;
 	if (status == ULID_PARSE_OK || fault.start + fault.length > len)
 		return false;
-	if (status != ULID_PARSE_BAD_CHAR)
+	if (status != ULID_PARSE_BAD_CHAR && status != ULID_PARSE_UUID_CHAR)
 		return true;
 
 	/* The error message takes the byte offset for a character position. */

@@ -218,6 +218,8 @@ main(void)
 	test_damaged("018eafc184350cf05803c72d06e78011");
 	test_damaged("018eafc1-8435-0cf0-5803-c72d06e78011");
 	test_damaged("{018EAFC1-8435-0CF0-5803-C72D06E78011}");
+	test_damaged("{018eafc184350cf05803c72d06e78011}");
+	test_damaged("018e-afc1-8435-0cf0-5803-c72d-06e7-8011");
 	test_step();
 	test_ordered();
 	printf("1..%d\n", tests);

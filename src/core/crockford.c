@@ -12,10 +12,7 @@
 
 #define GROUP_MASK ((UINT64_C(1) << 40) - 1)
 
-/* Spellings of a UUID; x is a hexadecimal digit. */
-#define UUID_PLAIN		"xxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxx"
-#define UUID_HYPHENS	"xxxxxxxx-xxxx-xxxx-xxxx-xxxxxxxxxxxx"
-#define UUID_BRACES		"{" UUID_HYPHENS "}"
+#define UUID_DIGITS 32
 
 /* The two digits of each 10 bits: 00, 01, and so on to ZZ */
 #define PAIRS(d) \
@@ -121,67 +118,79 @@ is_hex(char c)
 	return digit_value(c) < 16 && (c | 0x20) <= 'f';
 }
 
-/* Which spelling of a UUID does this try to be?  NULL if none. */
-static const char *
-uuid_pattern(const char *s, size_t len)
-{
-	if (len > 9 && s[0] == '{' && s[9] == '-')
-		return UUID_BRACES;
-	if (len > ULID_TEXT_LEN && s[8] == '-')
-		return UUID_HYPHENS;
-	if (len == strlen(UUID_PLAIN))
-		return UUID_PLAIN;
-	return NULL;
-}
-
+/*
+ * What the server's uuid type reads: 32 hexadecimal digits, perhaps in braces,
+ * with an optional hyphen between any two groups of four.
+ */
 static UlidParseStatus
-parse_uuid(const char *s, size_t len, const char *pattern, Ulid *id, size_t *bad)
+parse_uuid(const char *s, size_t len, Ulid *id, UlidParseFault *fault)
 {
-	size_t		pattern_len = strlen(pattern);
+	bool		opened = len > 0 && s[0] == '{';
+	bool		closed = opened && s[len - 1] == '}';
+	size_t		digits = 0;
+	size_t		stray_hyphen = len;
 	uint64_t	high = 0;
 	uint64_t	low = 0;
 
-	for (size_t i = 0; i < len; i++)
+	for (size_t i = opened; i < len - closed; i++)
 	{
-		/* Surplus digits are a fault of the length, not of a character. */
-		bool		want_hex = i >= pattern_len || pattern[i] == 'x';
-
-		if (want_hex ? !is_hex(s[i]) : s[i] != pattern[i])
-		{
-			*bad = i;
-			return ULID_PARSE_BAD_CHAR;
-		}
-		if (want_hex)
+		if (is_hex(s[i]))
 		{
 			high = high << 4 | low >> 60;
 			low = low << 4 | digit_value(s[i]);
+			digits++;
 		}
+		else if (s[i] != '-')
+		{
+			fault->bad_char = i;
+			return ULID_PARSE_UUID_CHAR;
+		}
+		else if (stray_hyphen == len && (digits % 4 != 0 || digits % UUID_DIGITS == 0 || s[i - 1] == '-'))
+			stray_hyphen = i;
 	}
 	ulid_set_words(id, high, low);
-	return len == pattern_len ? ULID_PARSE_OK : ULID_PARSE_BAD_LENGTH;
+
+	/* A missing digit shifts the hyphens after it, which are not to blame. */
+	fault->hex_digits = digits;
+	fault->bad_char = stray_hyphen;
+	return digits != UUID_DIGITS ? ULID_PARSE_UUID_LENGTH :
+		stray_hyphen < len ? ULID_PARSE_UUID_CHAR :
+		opened != closed ? ULID_PARSE_UUID_BRACE : ULID_PARSE_OK;
 }
 
-/* Why is this not a ULID? */
-static UlidParseStatus
-diagnose(const char *s, size_t len, size_t *bad)
+/* How many digits of a ULID does this start with? */
+static size_t
+count_digits(const char *s, size_t len)
 {
-	for (size_t i = 0; i < len; i++)
-	{
-		if (digit_value(s[i]) > 31)
-		{
-			*bad = i;
-			return ULID_PARSE_BAD_CHAR;
-		}
-	}
-	return len == ULID_TEXT_LEN ? ULID_PARSE_OVERFLOW : ULID_PARSE_BAD_LENGTH;
+	size_t		count = 0;
+
+	while (count < len && digit_value(s[count]) < 32)
+		count++;
+	return count;
+}
+
+/*
+ * This is neither a ULID nor a UUID.  Whichever of the two it goes on being for
+ * longer has the say, so that no character is blamed which the other allows.
+ */
+static UlidParseStatus
+diagnose(const char *s, size_t len, UlidParseStatus as_uuid, UlidParseFault *fault)
+{
+	size_t		digits = count_digits(s, len);
+	bool		ulid_in_braces = digits == 0 && len > 0 && count_digits(s + 1, len - 1) == ULID_TEXT_LEN;
+
+	if (digits == len)
+		return len == ULID_TEXT_LEN ? ULID_PARSE_OVERFLOW : ULID_PARSE_BAD_LENGTH;
+	if (!ulid_in_braces && (as_uuid != ULID_PARSE_UUID_CHAR || fault->bad_char > digits))
+		return as_uuid;
+	fault->bad_char = digits;
+	return ULID_PARSE_BAD_CHAR;
 }
 
 UlidParseStatus
 ulid_parse(const char *str, size_t len, Ulid *id, UlidParseFault *fault)
 {
 	const char *s = str;
-	const char *pattern;
-	size_t		bad = 0;
 	UlidParseStatus status;
 
 	while (len > 0 && is_space(s[len - 1]))
@@ -195,11 +204,12 @@ ulid_parse(const char *str, size_t len, Ulid *id, UlidParseFault *fault)
 	if (len == ULID_TEXT_LEN && decode(s, id))
 		return ULID_PARSE_OK;
 
-	pattern = uuid_pattern(s, len);
-	status = pattern ? parse_uuid(s, len, pattern, id, &bad) : diagnose(s, len, &bad);
+	status = parse_uuid(s, len, id, fault);
+	if (status != ULID_PARSE_OK)
+		status = diagnose(s, len, status, fault);
 
 	fault->start = (size_t) (s - str);
 	fault->length = len;
-	fault->bad_char = fault->start + bad;
+	fault->bad_char += fault->start;
 	return status;
 }

@@ -12,9 +12,12 @@
 typedef enum UlidParseStatus
 {
 	ULID_PARSE_OK,
-	ULID_PARSE_BAD_LENGTH,
-	ULID_PARSE_BAD_CHAR,
-	ULID_PARSE_OVERFLOW			/* well formed, but more than 128 bits */
+	ULID_PARSE_OVERFLOW,		/* well formed, but more than 128 bits */
+	ULID_PARSE_BAD_LENGTH,		/* all digits, but not 26 of them */
+	ULID_PARSE_BAD_CHAR,		/* no digit of a ULID */
+	ULID_PARSE_UUID_LENGTH,		/* like a UUID, but without 32 digits */
+	ULID_PARSE_UUID_CHAR,		/* like a UUID, up to this character */
+	ULID_PARSE_UUID_BRACE		/* a UUID without its closing brace */
 } UlidParseStatus;
 
 /* Where a parse went wrong, in bytes from the start of the input */
@@ -23,6 +26,7 @@ typedef struct UlidParseFault
 	size_t		start;			/* of the value, after white space */
 	size_t		length;			/* of the value, without white space */
 	size_t		bad_char;		/* only ASCII comes before it */
+	size_t		hex_digits;		/* how many a would-be UUID has */
 } UlidParseFault;
 
 /* Writes ULID_TEXT_LEN characters and no terminator. */
