@@ -19,6 +19,11 @@ OBJS = \
 	src/index/gin.o \
 	src/index/gist.o \
 	src/index/sort.o \
+	src/partition/calendar.o \
+	src/partition/command.o \
+	src/partition/create.o \
+	src/partition/drop.o \
+	src/partition/list.o \
 	src/planner/bound.o \
 	src/planner/cast_conditions.o \
 	src/planner/cast_dependents.o \

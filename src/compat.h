@@ -26,6 +26,9 @@ extern PGDLLEXPORT void _PG_init(void);
 /* A column goes to NULL by its place in the join tree, as a placeholder does. */
 #define ulid_nulling_joins(placeholder) NULL
 
+/* Used for tables only */
+#define object_ownercheck(catalog, relid, role) pg_class_ownercheck(relid, role)
+
 /* Its callback is declared with (), which C23 reads as "no arguments". */
 #define expression_tree_walker(node, walker, context) \
 	expression_tree_walker(node, (bool (*) ()) (pg_funcptr_t) (walker), context)

@@ -1,0 +1,94 @@
+--
+-- Converting a key, and all that refers to it
+--
+\pset format unaligned
+\pset tuples_only on
+\set SHOW_CONTEXT never
+CREATE SCHEMA shop;
+CREATE SCHEMA "Far Away";
+SET search_path = shop, public;
+
+CREATE TABLE orders (id uuid PRIMARY KEY DEFAULT gen_random_uuid(),
+	replaces uuid REFERENCES orders ON DELETE SET NULL CHECK (replaces <> id));
+CREATE TABLE lines (order_id uuid, n integer, PRIMARY KEY (order_id, n),
+	CONSTRAINT "its order" FOREIGN KEY (order_id) REFERENCES orders ON DELETE CASCADE DEFERRABLE INITIALLY DEFERRED);
+COMMENT ON CONSTRAINT "its order" ON lines IS 'it''s kept';
+CREATE TABLE "Far Away"."Notes" (n integer, "Order" uuid DEFAULT '018eafc1-8435-0cf0-5803-c72d06e78011');
+ALTER TABLE "Far Away"."Notes" ADD FOREIGN KEY (n, "Order") REFERENCES lines (n, order_id) MATCH FULL ON UPDATE CASCADE NOT VALID;
+CREATE INDEX ON orders (replaces) WHERE replaces IS NOT NULL;
+CREATE TABLE visits (day integer, order_id uuid) PARTITION BY LIST (day);
+CREATE TABLE visits_1 (order_id uuid CONSTRAINT own_name REFERENCES orders, day integer);
+ALTER TABLE visits ATTACH PARTITION visits_1 FOR VALUES IN (1);
+ALTER TABLE visits ADD FOREIGN KEY (order_id) REFERENCES orders;
+INSERT INTO orders VALUES ('018eafc1-8435-0cf0-5803-c72d06e78011');
+INSERT INTO lines SELECT id, 1 FROM orders;
+INSERT INTO "Far Away"."Notes" (n) VALUES (1);
+
+CREATE VIEW facts AS
+SELECT conrelid::regclass::text, conname::text, pg_get_constraintdef(oid) || concat(obj_description(oid, 'pg_constraint'))
+FROM pg_constraint WHERE connamespace IN ('shop'::regnamespace, '"Far Away"'::regnamespace)
+UNION ALL SELECT relname, 'file', relfilenode::text FROM pg_class
+WHERE relkind = 'r' AND relnamespace IN ('shop'::regnamespace, '"Far Away"'::regnamespace);
+CREATE TEMP TABLE before AS TABLE facts;
+
+SELECT ulid_conversion_sql('orders', 'id') \gexec
+
+-- Every constraint is as it was, and no table has been rewritten.
+SELECT count(*) > 10 FROM before;
+(TABLE before EXCEPT TABLE facts) UNION ALL (TABLE facts EXCEPT TABLE before);
+SELECT id, order_id, "Order" FROM orders, lines, "Far Away"."Notes";
+INSERT INTO orders DEFAULT VALUES RETURNING id >= ulid_min(now()) AND id <= clock_timestamp();
+SELECT count(*) FROM ulid_conversion_sql('orders', 'id');
+
+-- The other types.  Only a default that would make nonsense times is replaced.
+CREATE FUNCTION homemade() RETURNS text LANGUAGE plpgsql AS $$BEGIN RETURN '01htqw311n1kr5g0y75m3ef00h'; END$$;
+CREATE TABLE t (id text COLLATE "C" PRIMARY KEY DEFAULT homemade());
+CREATE TABLE v (id varchar(26) PRIMARY KEY DEFAULT homemade() REFERENCES t);
+CREATE TABLE c (id char(26) DEFAULT homemade() REFERENCES v);
+CREATE TABLE b (id bytea DEFAULT uuid_send(gen_random_uuid()));
+CREATE TABLE u (id uuid PRIMARY KEY DEFAULT gen_ordered_ulid());
+INSERT INTO t DEFAULT VALUES;
+INSERT INTO v DEFAULT VALUES;
+INSERT INTO c DEFAULT VALUES;
+INSERT INTO b VALUES ('\x018eafc184350cf05803c72d06e78011');
+\set ECHO none
+SELECT ulid_conversion_sql(name, 'id') FROM unnest('{t, b, u}'::regclass[]) name \gexec
+\set ECHO all
+TABLE t UNION ALL TABLE v UNION ALL TABLE c UNION ALL TABLE b;
+SELECT adrelid::regclass::text, pg_get_expr(adbin, adrelid) FROM pg_attrdef
+WHERE adrelid = ANY ('{t, v, c, b, u}'::regclass[]) ORDER BY 1;
+
+-- A value that is no id undoes it all.
+CREATE TABLE dirty (id text PRIMARY KEY);
+CREATE TABLE dirty_lines (id text REFERENCES dirty);
+INSERT INTO dirty VALUES ('pending');
+SELECT ulid_conversion_sql('dirty', 'id') \gexec
+SELECT count(*) FROM pg_constraint WHERE conname = 'dirty_lines_id_fkey';
+
+-- All that stands in the way is named at once.
+CREATE DOMAIN code AS text;
+CREATE TABLE archive (id text PRIMARY KEY);
+CREATE TABLE busy (id text PRIMARY KEY CONSTRAINT shape CHECK (id ~ '^[0-9a-z]{26}$'),
+	short text GENERATED ALWAYS AS (left(id, 10)) STORED, note text CHECK (note ~ 'unrelated'));
+CREATE TABLE refers (id varchar(26) REFERENCES busy CONSTRAINT lower_case CHECK (id !~ '[A-Z]'),
+	both_ways text REFERENCES busy REFERENCES archive, coded code REFERENCES busy) PARTITION BY HASH (id);
+CREATE VIEW report AS SELECT id FROM busy;
+CREATE POLICY mine ON busy USING (id = current_user);
+CREATE TRIGGER changed BEFORE UPDATE OF id ON busy FOR EACH ROW EXECUTE FUNCTION suppress_redundant_updates_trigger();
+CREATE INDEX by_prefix ON busy (id text_pattern_ops);
+CREATE INDEX by_collation ON busy (id COLLATE "POSIX");
+CREATE INDEX by_trie ON busy USING spgist (id);
+CREATE INDEX by_lower ON busy (lower(id));
+CREATE INDEX not_empty ON busy (note) WHERE id <> '';
+SET client_min_messages = error;
+CREATE PUBLICATION regress_ulid_filtered FOR TABLE busy WHERE (id > 'A');
+RESET client_min_messages;
+SELECT ulid_conversion_sql('busy', 'id');
+\echo :SQLSTATE
+
+SELECT sqlstate_of(format('SELECT ulid_conversion_sql(%L, %L)', name, col))
+FROM (VALUES ('report', 'id'), ('busy', 'ID'), ('lines', 'n')) v (name, col);
+
+SET client_min_messages = warning;
+DROP PUBLICATION regress_ulid_filtered;
+DROP SCHEMA shop, "Far Away" CASCADE;

@@ -1,0 +1,152 @@
+--
+-- Listing, creating and dropping partitions
+--
+SET timezone = 'UTC';
+SET datestyle = 'ISO';
+\pset format unaligned
+\pset tuples_only on
+\set SHOW_CONTEXT never
+CREATE SCHEMA parts;
+SET search_path = parts, public;
+
+-- Whole periods, from the one that "since" is in; a second call makes nothing.
+CREATE TABLE logs (id ulid PRIMARY KEY) PARTITION BY RANGE (id);
+SELECT * FROM ulid_partitions('logs');
+SELECT * FROM ulid_create_partitions('logs', 'day', '2024-01-04', since => '2024-01-02 12:00');
+SELECT * FROM ulid_create_partitions('logs', 'day', '2024-01-04', since => '2024-01-02 12:00');
+INSERT INTO logs VALUES (ulid_min('2024-01-02')), (ulid_max('2024-01-02 23:59:59.999')), (ulid_min('2024-01-03'));
+SELECT tableoid::regclass::text, count(*) FROM logs GROUP BY 1 ORDER BY 1;
+
+-- From days to months, under a new name: what is left of January is filled in.
+ALTER TABLE logs RENAME TO "Log Book";
+SELECT * FROM ulid_create_partitions('"Log Book"', 'Month', '2024-02-02', '2024-01-15');
+ALTER TABLE "Log Book" RENAME TO logs;
+
+-- Each unit.  2024-03-04 is a Monday.
+SELECT * FROM ulid_create_partitions('logs', 'hour', '2024-03-01 02:00', '2024-02-29 23:00');
+SELECT * FROM ulid_create_partitions('logs', 'week', '2024-03-06', '2024-03-05');
+SELECT * FROM ulid_create_partitions('logs', 'year', '2025-06-01', '2025-06-01');
+SELECT count(*), bool_and(now() >= since AND now() < until) FROM ulid_create_partitions('logs', 'hour', now() + '1 microsecond');
+
+-- Only partitions that end by the cutoff are dropped.
+SELECT ulid_drop_partitions('logs', '2024-01-02 23:59:59.999999');
+SELECT ulid_drop_partitions('logs', '2024-01-03');
+SELECT id::timestamptz FROM logs;
+DROP TABLE logs;
+
+-- Days of 23 and 25 hours, a repeated hour, a repeated midnight, a day that
+-- Samoa skipped, and hours that start at a quarter past
+CREATE TABLE zoned (id ulid) PARTITION BY RANGE (id);
+SELECT * FROM ulid_create_partitions('zoned', 'day', '2024-03-10 12:00', '2024-03-10 12:00', 'America/New_York');
+SELECT * FROM ulid_create_partitions('zoned', 'day', '2023-11-05 12:00', '2023-11-05 12:00', 'America/New_York');
+SELECT * FROM ulid_create_partitions('zoned', 'hour', '2022-11-06 07:00', '2022-11-06 05:00', 'America/New_York');
+SELECT * FROM ulid_create_partitions('zoned', 'day', '2024-11-03 06:00', '2024-11-03 04:30', 'America/Havana');
+SELECT * FROM ulid_create_partitions('zoned', 'day', '2011-12-30 12:00', '2011-12-30', 'Pacific/Apia');
+SELECT * FROM ulid_create_partitions('zoned', 'hour', '2020-01-01', '2020-01-01', 'Asia/Kathmandu');
+
+-- The ends of a ulid's time
+SELECT * FROM ulid_create_partitions('zoned', 'week', '1970-01-02', '1970-01-01');
+SELECT * FROM ulid_create_partitions('zoned', 'year', '10889-02-01', '10889-02-01');
+
+-- Open ends, and bounds inside a millisecond, which keep its rows from being dropped
+CREATE DOMAIN event_id AS ulid CHECK (VALUE >= timestamptz '2020-01-01');
+CREATE TABLE odd (id event_id) PARTITION BY RANGE (id);
+CREATE TABLE odd_first PARTITION OF odd FOR VALUES FROM (MINVALUE) TO (ulid_max('2024-01-02'));
+CREATE TABLE odd_last PARTITION OF odd FOR VALUES FROM (ulid_min('2024-01-03 06:00')) TO (MAXVALUE);
+CREATE TABLE odd_default PARTITION OF odd DEFAULT;
+SELECT count(*) FROM ulid_create_partitions('odd', 'day', '2024-01-09', '2024-01-01');
+SELECT * FROM ulid_partitions('odd');
+INSERT INTO odd VALUES (ulid_min('2024-01-02')), (ulid_max('2024-01-02'));
+SELECT tableoid::regclass FROM odd ORDER BY id;
+SELECT ulid_drop_partitions('odd', '2024-01-02');
+SELECT ulid_drop_partitions('odd', '2024-01-02 00:00:00.001');
+SELECT ulid_create_partitions('odd', 'day', '2019-01-02', '2019-01-01');
+
+-- A range with rows in the default partition is skipped, and they stay.
+INSERT INTO odd VALUES (ulid_min('2023-01-02'));
+SELECT * FROM ulid_create_partitions('odd', 'day', '2023-01-04', '2023-01-01');
+SELECT count(*), to_regclass('odd_p20230102') IS NULL FROM odd_default;
+
+-- Names that are long, multibyte, alike when cut, or taken by a type
+CREATE TABLE "ääääääääääääääääääää x; --long one" (id ulid) PARTITION BY RANGE (id);
+CREATE TABLE "ääääääääääääääääääää x; --long two" (id ulid) PARTITION BY RANGE (id);
+CREATE TABLE "xääääääääääääääääääääää" (id ulid) PARTITION BY RANGE (id);
+CREATE DOMAIN "xäääääääääääääääääää_p20240101" AS integer;
+SELECT partition FROM pg_class c, ulid_create_partitions(c.oid, 'day', '2024-01-02', '2024-01-01')
+WHERE relname LIKE '%ää%' AND relkind = 'p' ORDER BY c.oid;
+
+-- A partition is what PARTITION OF would make, and belongs to the parent's owner.
+CREATE ROLE regress_ulid_keeper;
+CREATE ROLE regress_ulid_stranger;
+GRANT ALL ON SCHEMA parts TO regress_ulid_keeper, regress_ulid_stranger;
+CREATE TABLE kinds (kind integer PRIMARY KEY);
+CREATE TABLE rich (id ulid PRIMARY KEY DEFAULT gen_ulid(), gone integer, kind integer REFERENCES kinds CHECK (kind > 0),
+	body text COLLATE "C" NOT NULL, made timestamptz GENERATED ALWAYS AS (id::timestamptz) STORED) PARTITION BY RANGE (id);
+ALTER TABLE rich DROP gone, ALTER body SET STORAGE external, OWNER TO regress_ulid_keeper;
+CREATE INDEX ON rich (kind);
+CREATE TABLE by_hand PARTITION OF rich FOR VALUES FROM (MINVALUE) TO (ulid_min('2024-01-01'));
+SELECT partition FROM ulid_create_partitions('rich', 'day', '2024-01-02', '2024-01-01');
+SELECT relowner::regrole FROM pg_class WHERE relname = 'rich_p20240101';
+CREATE FUNCTION shape(regclass) RETURNS SETOF text LANGUAGE sql AS $$
+	SELECT (attname, atttypid, attnotnull, attstorage, attcollation, attgenerated, attislocal, pg_get_expr(adbin, $1))::text
+	FROM pg_attribute LEFT JOIN pg_attrdef ON (adrelid, adnum) = (attrelid, attnum)
+	WHERE attrelid = $1 AND attnum > 0 AND NOT attisdropped
+	UNION ALL SELECT pg_get_constraintdef(oid) FROM pg_constraint WHERE conrelid = $1
+	UNION ALL SELECT substring(pg_get_indexdef(indexrelid) FROM 'USING.*') FROM pg_index WHERE indrelid = $1
+	ORDER BY 1
+$$;
+SELECT ARRAY(SELECT shape('rich_p20240101')) = ARRAY(SELECT shape('by_hand'));
+
+-- The caller's rights count, and no search_path is needed.
+SET ROLE regress_ulid_stranger;
+SELECT count(*) FROM ulid_partitions('rich');
+SELECT ulid_create_partitions('rich', 'day', '2024-01-02', '2024-01-01');
+SELECT ulid_drop_partitions('rich', '2020-01-01');
+RESET ROLE;
+GRANT REFERENCES ON kinds TO regress_ulid_keeper;
+SET ROLE regress_ulid_keeper;
+SET search_path = '';
+SELECT partition FROM public.ulid_create_partitions('parts.rich', 'day', '2024-01-03', '2024-01-01');
+SET search_path = parts, public;
+RESET ROLE;
+
+-- An incoming foreign key lets a partition go only when nothing refers to its
+-- rows.  Until then no other is dropped either.
+CREATE TABLE notes (event ulid REFERENCES rich ON DELETE CASCADE);
+INSERT INTO rich (id, body) VALUES (ulid_min('2024-01-01'), '');
+INSERT INTO notes SELECT id FROM rich;
+SELECT sqlstate_of($$SELECT ulid_drop_partitions('rich', '2024-01-02')$$);
+SELECT count(*) FROM ulid_partitions('rich');
+DELETE FROM notes;
+SELECT ulid_drop_partitions('rich', '2024-01-02');
+
+-- Sub-partitions: as the parent, and as what is dropped
+CREATE TABLE tenants (tenant integer, id ulid) PARTITION BY LIST (tenant);
+CREATE TABLE tenant_1 PARTITION OF tenants FOR VALUES IN (1) PARTITION BY RANGE (id);
+CREATE TABLE hashed PARTITION OF tenant_1 FOR VALUES FROM (MINVALUE) TO (ulid_min('2024-01-01')) PARTITION BY HASH (id);
+CREATE TABLE hashed_0 PARTITION OF hashed FOR VALUES WITH (MODULUS 1, REMAINDER 0);
+SELECT partition FROM ulid_create_partitions('tenant_1', 'day', '2024-01-02', '2023-12-31');
+SELECT ulid_drop_partitions('tenant_1', '2024-01-01');
+SELECT to_regclass('hashed_0') IS NULL;
+
+-- A wrong table or argument
+CREATE TABLE texts (id text) PARTITION BY RANGE (id);
+CREATE TABLE texts_old PARTITION OF texts FOR VALUES FROM (MINVALUE) TO ('01HK3QGM000000000000000000');
+CREATE TABLE pairs (id ulid, n integer) PARTITION BY RANGE (id, n);
+CREATE TABLE computed (u uuid) PARTITION BY RANGE (ulid_from_uuid(u));
+CREATE TABLE listed (id ulid) PARTITION BY LIST (id);
+SELECT ulid_drop_partitions('texts', now());
+SELECT name, sqlstate_of(format('SELECT ulid_partitions(%L)', name)),
+	sqlstate_of(format('SELECT ulid_create_partitions(%L, ''day'', now())', name))
+FROM unnest('{texts, pairs, computed, listed, kinds, kinds_pkey, 1}'::text[]) name;
+SELECT ulid_create_partitions('zoned', 'minute', now());
+SELECT ulid_create_partitions('zoned', 'day', now(), zone => 'Mars/Olympus');
+SELECT ulid_create_partitions('zoned', 'day', '2024-01-01', '2024-01-02');
+SELECT ulid_create_partitions('zoned', 'day', 'infinity');
+SELECT ulid_create_partitions('zoned', 'day', now(), '1969-12-31');
+SELECT ulid_create_partitions('zoned', 'day', NULL);
+SELECT ulid_drop_partitions('zoned', NULL);
+
+SET client_min_messages = warning;
+DROP SCHEMA parts CASCADE;
+DROP ROLE regress_ulid_keeper, regress_ulid_stranger;

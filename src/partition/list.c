@@ -1,0 +1,144 @@
+/*
+ * list.c
+ *	  Read a table's partitions, and the times that they hold.
+ */
+#include "postgres.h"
+
+#include "access/relation.h"
+#include "funcapi.h"
+#include "partitioning/partbounds.h"
+#include "partitioning/partdesc.h"
+#include "utils/partcache.h"
+#include "utils/rel.h"
+#include "utils/timestamp.h"
+#include "utils/tuplestore.h"
+
+#include "partition/partition.h"
+#include "ulid_time.h"
+
+PG_FUNCTION_INFO_V1(ulid_partitions);
+
+static void
+check_key(Relation rel)
+{
+	PartitionKey key;
+
+	if (rel->rd_rel->relkind != RELKIND_PARTITIONED_TABLE)
+		ereport(ERROR,
+				(errcode(ERRCODE_WRONG_OBJECT_TYPE),
+				 errmsg("\"%s\" is not a partitioned table", RelationGetRelationName(rel))));
+
+	/* The comparator settles both the type, through any domain, and its order. */
+	key = RelationGetPartitionKey(rel);
+	if (key->strategy != PARTITION_STRATEGY_RANGE || key->partnatts != 1 ||
+		key->partattrs[0] == InvalidAttrNumber || key->partsupfunc[0].fn_addr != ulid_cmp)
+		ereport(ERROR,
+				(errcode(ERRCODE_WRONG_OBJECT_TYPE),
+				 errmsg("table \"%s\" is not partitioned by range on one ulid column",
+						RelationGetRelationName(rel))));
+}
+
+static UlidEdge
+read_edge(PartitionBoundInfo bounds, int i)
+{
+	UlidEdge	edge = {.infinite = bounds->kind[i][0]};
+
+	if (bounds->kind[i][0] == PARTITION_RANGE_DATUM_VALUE)
+		edge.id = *DatumGetUlidP(bounds->datums[i][0]);
+	return edge;
+}
+
+/*
+ * A list of UlidPartition in the order of their ids, which leaves out the
+ * default partition.  It is current whatever the transaction's snapshot, and
+ * the lock is kept.
+ */
+List *
+ulid_read_partitions(Oid parent, LOCKMODE lock, Oid *default_partition)
+{
+	Relation	rel = try_relation_open(parent, lock);
+	PartitionDesc description;
+	PartitionBoundInfo bounds;
+	List	   *result = NIL;
+
+	if (rel == NULL)
+		ereport(ERROR,
+				(errcode(ERRCODE_UNDEFINED_TABLE),
+				 errmsg("relation with OID %u does not exist", parent)));
+	check_key(rel);
+
+	description = RelationGetPartitionDesc(rel, false);
+	bounds = description->boundinfo;
+	*default_partition = get_default_oid_from_partdesc(description);
+
+	/* Each bound is listed with the partition that ends at it, if any. */
+	for (int i = 1; bounds != NULL && i < bounds->ndatums; i++)
+	{
+		UlidPartition *partition;
+
+		if (bounds->indexes[i] < 0)
+			continue;
+		partition = palloc(sizeof(UlidPartition));
+		partition->relid = description->oids[bounds->indexes[i]];
+		partition->lower = read_edge(bounds, i - 1);
+		partition->upper = read_edge(bounds, i);
+		result = lappend(result, partition);
+	}
+	relation_close(rel, NoLock);
+	return result;
+}
+
+TimestampTz
+ulid_partition_since(const UlidPartition *partition)
+{
+	return partition->lower.infinite ? DT_NOBEGIN : ulid_get_time(&partition->lower.id);
+}
+
+/* Later than every id it can hold, so a bound inside a millisecond rounds up */
+TimestampTz
+ulid_partition_until(const UlidPartition *partition)
+{
+	const Ulid *id = &partition->upper.id;
+	Ulid		first;
+
+	if (partition->upper.infinite)
+		return DT_NOEND;
+	ulid_set_first_of(&first, ulid_get_ms(id));
+	return ulid_get_time(id) + (ulid_compare(id, &first) > 0 ? ULID_USECS_PER_MS : 0);
+}
+
+static void
+return_row(FunctionCallInfo fcinfo, Oid relid, const UlidPartition *range)
+{
+	ReturnSetInfo *result = (ReturnSetInfo *) fcinfo->resultinfo;
+	Datum		values[3] = {ObjectIdGetDatum(relid)};
+	bool		nulls[3] = {false, range == NULL, range == NULL};
+
+	if (range != NULL)
+	{
+		values[1] = TimestampTzGetDatum(ulid_partition_since(range));
+		values[2] = TimestampTzGetDatum(ulid_partition_until(range));
+	}
+	tuplestore_putvalues(result->setResult, result->setDesc, values, nulls);
+}
+
+void
+ulid_return_partition(FunctionCallInfo fcinfo, const UlidPartition *partition)
+{
+	return_row(fcinfo, partition->relid, partition);
+}
+
+Datum
+ulid_partitions(PG_FUNCTION_ARGS)
+{
+	Oid			default_partition;
+	List	   *partitions = ulid_read_partitions(PG_GETARG_OID(0), AccessShareLock, &default_partition);
+	ListCell   *cell;
+
+	InitMaterializedSRF(fcinfo, 0);
+	foreach(cell, partitions)
+		ulid_return_partition(fcinfo, lfirst(cell));
+	if (OidIsValid(default_partition))
+		return_row(fcinfo, default_partition, NULL);
+	return (Datum) 0;
+}
