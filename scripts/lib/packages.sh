@@ -54,6 +54,12 @@ need() {
 	have "$1" || install_packages "${@:2}"
 }
 
+# from_conda FOLDER PACKAGE...
+from_conda() {
+	have micromamba || die "micromamba is needed, to get from conda-forge: ${*:2}"
+	micromamba create -y -q -p "$1" --override-channels -c conda-forge "${@:2}" >&2
+}
+
 major_of() {
 	"$1" --version | sed -E 's/^PostgreSQL ([0-9]+).*/\1/'
 }
