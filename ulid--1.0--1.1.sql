@@ -115,33 +115,39 @@ CREATE FUNCTION ulid_boundary_joinsel(internal, oid, internal, smallint, interna
 COMMENT ON FUNCTION ulid_boundary_joinsel(internal, oid, internal, smallint, internal) IS
 	'join selectivity of <, <=, > and >=';
 
+CREATE FUNCTION ulid_boundary_support(internal) RETURNS internal
+	AS 'MODULE_PATHNAME'
+	LANGUAGE C IMMUTABLE STRICT PARALLEL SAFE;
+COMMENT ON FUNCTION ulid_boundary_support(internal) IS
+	'planner support for comparisons with a boundary';
+
 CREATE FUNCTION ulid_lt_boundary(ulid, ulid_boundary) RETURNS boolean
 	AS 'MODULE_PATHNAME'
-	LANGUAGE C IMMUTABLE STRICT PARALLEL SAFE LEAKPROOF;
+	LANGUAGE C IMMUTABLE STRICT PARALLEL SAFE LEAKPROOF SUPPORT ulid_boundary_support;
 COMMENT ON FUNCTION ulid_lt_boundary(ulid, ulid_boundary) IS
 	'implementation of < operator';
 
 CREATE FUNCTION ulid_le_boundary(ulid, ulid_boundary) RETURNS boolean
 	AS 'MODULE_PATHNAME'
-	LANGUAGE C IMMUTABLE STRICT PARALLEL SAFE LEAKPROOF;
+	LANGUAGE C IMMUTABLE STRICT PARALLEL SAFE LEAKPROOF SUPPORT ulid_boundary_support;
 COMMENT ON FUNCTION ulid_le_boundary(ulid, ulid_boundary) IS
 	'implementation of <= operator';
 
 CREATE FUNCTION ulid_eq_boundary(ulid, ulid_boundary) RETURNS boolean
 	AS 'MODULE_PATHNAME'
-	LANGUAGE C IMMUTABLE STRICT PARALLEL SAFE LEAKPROOF;
+	LANGUAGE C IMMUTABLE STRICT PARALLEL SAFE LEAKPROOF SUPPORT ulid_boundary_support;
 COMMENT ON FUNCTION ulid_eq_boundary(ulid, ulid_boundary) IS
 	'implementation of = operator';
 
 CREATE FUNCTION ulid_ge_boundary(ulid, ulid_boundary) RETURNS boolean
 	AS 'MODULE_PATHNAME'
-	LANGUAGE C IMMUTABLE STRICT PARALLEL SAFE LEAKPROOF;
+	LANGUAGE C IMMUTABLE STRICT PARALLEL SAFE LEAKPROOF SUPPORT ulid_boundary_support;
 COMMENT ON FUNCTION ulid_ge_boundary(ulid, ulid_boundary) IS
 	'implementation of >= operator';
 
 CREATE FUNCTION ulid_gt_boundary(ulid, ulid_boundary) RETURNS boolean
 	AS 'MODULE_PATHNAME'
-	LANGUAGE C IMMUTABLE STRICT PARALLEL SAFE LEAKPROOF;
+	LANGUAGE C IMMUTABLE STRICT PARALLEL SAFE LEAKPROOF SUPPORT ulid_boundary_support;
 COMMENT ON FUNCTION ulid_gt_boundary(ulid, ulid_boundary) IS
 	'implementation of > operator';
 
@@ -153,31 +159,31 @@ COMMENT ON FUNCTION ulid_cmp_boundary(ulid, ulid_boundary) IS
 
 CREATE FUNCTION ulid_boundary_lt_ulid(ulid_boundary, ulid) RETURNS boolean
 	AS 'MODULE_PATHNAME'
-	LANGUAGE C IMMUTABLE STRICT PARALLEL SAFE LEAKPROOF;
+	LANGUAGE C IMMUTABLE STRICT PARALLEL SAFE LEAKPROOF SUPPORT ulid_boundary_support;
 COMMENT ON FUNCTION ulid_boundary_lt_ulid(ulid_boundary, ulid) IS
 	'implementation of < operator';
 
 CREATE FUNCTION ulid_boundary_le_ulid(ulid_boundary, ulid) RETURNS boolean
 	AS 'MODULE_PATHNAME'
-	LANGUAGE C IMMUTABLE STRICT PARALLEL SAFE LEAKPROOF;
+	LANGUAGE C IMMUTABLE STRICT PARALLEL SAFE LEAKPROOF SUPPORT ulid_boundary_support;
 COMMENT ON FUNCTION ulid_boundary_le_ulid(ulid_boundary, ulid) IS
 	'implementation of <= operator';
 
 CREATE FUNCTION ulid_boundary_eq_ulid(ulid_boundary, ulid) RETURNS boolean
 	AS 'MODULE_PATHNAME'
-	LANGUAGE C IMMUTABLE STRICT PARALLEL SAFE LEAKPROOF;
+	LANGUAGE C IMMUTABLE STRICT PARALLEL SAFE LEAKPROOF SUPPORT ulid_boundary_support;
 COMMENT ON FUNCTION ulid_boundary_eq_ulid(ulid_boundary, ulid) IS
 	'implementation of = operator';
 
 CREATE FUNCTION ulid_boundary_ge_ulid(ulid_boundary, ulid) RETURNS boolean
 	AS 'MODULE_PATHNAME'
-	LANGUAGE C IMMUTABLE STRICT PARALLEL SAFE LEAKPROOF;
+	LANGUAGE C IMMUTABLE STRICT PARALLEL SAFE LEAKPROOF SUPPORT ulid_boundary_support;
 COMMENT ON FUNCTION ulid_boundary_ge_ulid(ulid_boundary, ulid) IS
 	'implementation of >= operator';
 
 CREATE FUNCTION ulid_boundary_gt_ulid(ulid_boundary, ulid) RETURNS boolean
 	AS 'MODULE_PATHNAME'
-	LANGUAGE C IMMUTABLE STRICT PARALLEL SAFE LEAKPROOF;
+	LANGUAGE C IMMUTABLE STRICT PARALLEL SAFE LEAKPROOF SUPPORT ulid_boundary_support;
 COMMENT ON FUNCTION ulid_boundary_gt_ulid(ulid_boundary, ulid) IS
 	'implementation of > operator';
 

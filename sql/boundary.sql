@@ -55,6 +55,18 @@ END $$;
 SELECT definition, r.* FROM unnest(ARRAY['btree (id)', 'gist (id)', 'gin (id)', 'brin (id)',
 	'brin (id ulid_minmax_multi_ops)']) definition, pg_temp.try_index(definition) r;
 
+-- A constant boundary becomes a plain id, whichever way round it is written.
+CREATE FUNCTION pg_temp.as_constant(form text, b ulid_boundary, hex text) RETURNS boolean LANGUAGE plpgsql AS $$
+DECLARE
+	query text := 'SELECT count(*) FROM ids WHERE ' || format(form, 'id', quote_literal(b) || '::ulid_boundary');
+	same boolean;
+BEGIN
+	EXECUTE format('SELECT (%s) = count(*) FROM ids WHERE %s', query, format(form, 'hex', quote_literal(hex))) INTO same;
+	RETURN same AND NOT EXISTS (SELECT FROM plan(query) p WHERE p ~ 'boundary');
+END $$;
+SELECT count(*) AS tried, bool_and(pg_temp.as_constant(replace(form, '?', op), b, hex)) AS plain_and_right
+FROM edges, unnest('{<, <=, =, >=, >}'::text[]) op, unnest('{%1$s ? %2$s, %2$s ? %1$s}'::text[]) form;
+
 -- A time is not in the family, so it cannot be a foreign key to an id.
 CREATE TEMP TABLE keyed (id ulid PRIMARY KEY);
 SELECT sqlstate_of('CREATE TEMP TABLE timed (at timestamptz REFERENCES keyed)');

@@ -38,8 +38,14 @@ extern StrategyNumber ulid_boundary_as_id(StrategyNumber strategy, UlidBoundary 
 /* The planner code recognises these by address. */
 extern PGDLLEXPORT Datum ulid_lt_boundary(PG_FUNCTION_ARGS);
 extern PGDLLEXPORT Datum ulid_le_boundary(PG_FUNCTION_ARGS);
+extern PGDLLEXPORT Datum ulid_eq_boundary(PG_FUNCTION_ARGS);
 extern PGDLLEXPORT Datum ulid_ge_boundary(PG_FUNCTION_ARGS);
 extern PGDLLEXPORT Datum ulid_gt_boundary(PG_FUNCTION_ARGS);
+extern PGDLLEXPORT Datum ulid_boundary_lt_ulid(PG_FUNCTION_ARGS);
+extern PGDLLEXPORT Datum ulid_boundary_le_ulid(PG_FUNCTION_ARGS);
+extern PGDLLEXPORT Datum ulid_boundary_eq_ulid(PG_FUNCTION_ARGS);
+extern PGDLLEXPORT Datum ulid_boundary_ge_ulid(PG_FUNCTION_ARGS);
+extern PGDLLEXPORT Datum ulid_boundary_gt_ulid(PG_FUNCTION_ARGS);
 extern PGDLLEXPORT Datum ulid_boundary_of_timestamptz(PG_FUNCTION_ARGS);
 extern PGDLLEXPORT Datum ulid_boundary_of_timestamp(PG_FUNCTION_ARGS);
 extern PGDLLEXPORT Datum ulid_boundary_of_date(PG_FUNCTION_ARGS);

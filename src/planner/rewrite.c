@@ -13,6 +13,7 @@
  */
 #include "postgres.h"
 
+#include "nodes/nodeFuncs.h"
 #include "nodes/supportnodes.h"
 #include "optimizer/optimizer.h"
 #include "utils/lsyscache.h"
@@ -21,24 +22,36 @@
 #include "planner/planner.h"
 
 PG_FUNCTION_INFO_V1(ulid_time_support);
+PG_FUNCTION_INFO_V1(ulid_boundary_support);
+
+/* The functions behind an operator and its commutator, by strategy number */
+typedef struct Form
+{
+	PGFunction	id_first;
+	PGFunction	time_first;
+} Form;
+
+static const Form time_forms[BTMaxStrategyNumber + 1] = {
+	[BTLessStrategyNumber] = {ulid_lt_timestamptz, timestamptz_gt_ulid},
+	[BTLessEqualStrategyNumber] = {ulid_le_timestamptz, timestamptz_ge_ulid},
+	[BTGreaterEqualStrategyNumber] = {ulid_ge_timestamptz, timestamptz_le_ulid},
+	[BTGreaterStrategyNumber] = {ulid_gt_timestamptz, timestamptz_lt_ulid}
+};
+
+static const Form boundary_forms[BTMaxStrategyNumber + 1] = {
+	[BTLessStrategyNumber] = {ulid_lt_boundary, ulid_boundary_gt_ulid},
+	[BTLessEqualStrategyNumber] = {ulid_le_boundary, ulid_boundary_ge_ulid},
+	[BTEqualStrategyNumber] = {ulid_eq_boundary, ulid_boundary_eq_ulid},
+	[BTGreaterEqualStrategyNumber] = {ulid_ge_boundary, ulid_boundary_le_ulid},
+	[BTGreaterStrategyNumber] = {ulid_gt_boundary, ulid_boundary_lt_ulid}
+};
 
 static bool
-read_comparison(const FuncExpr *call, UlidComparison *cmp)
+read_comparison(const FuncExpr *call, const Form *forms, UlidComparison *cmp)
 {
-	static const struct
-	{
-		StrategyNumber strategy;
-		PGFunction	id_first;
-		PGFunction	time_first;
-	}			forms[] = {
-		{BTLessStrategyNumber, ulid_lt_timestamptz, timestamptz_gt_ulid},
-		{BTLessEqualStrategyNumber, ulid_le_timestamptz, timestamptz_ge_ulid},
-		{BTGreaterEqualStrategyNumber, ulid_ge_timestamptz, timestamptz_le_ulid},
-		{BTGreaterStrategyNumber, ulid_gt_timestamptz, timestamptz_lt_ulid}
-	};
 	PGFunction	function = ulid_function_address(call->funcid);
 
-	for (size_t i = 0; i < lengthof(forms); i++)
+	for (StrategyNumber i = 1; i <= BTMaxStrategyNumber; i++)
 	{
 		bool		id_first = function == forms[i].id_first;
 
@@ -46,7 +59,7 @@ read_comparison(const FuncExpr *call, UlidComparison *cmp)
 		{
 			cmp->id = list_nth(call->args, id_first ? 0 : 1);
 			cmp->time = list_nth(call->args, id_first ? 1 : 0);
-			cmp->strategy = forms[i].strategy;
+			cmp->strategy = i;
 			cmp->schema = get_func_namespace(call->funcid);
 			cmp->role = ULID_ROLE_PLAIN;
 			return true;
@@ -82,7 +95,7 @@ ulid_time_support(PG_FUNCTION_ARGS)
 	SupportRequestSimplify *request = (SupportRequestSimplify *) PG_GETARG_POINTER(0);
 	UlidComparison cmp;
 
-	if (!IsA(request, SupportRequestSimplify) || !read_comparison(request->fcall, &cmp))
+	if (!IsA(request, SupportRequestSimplify) || !read_comparison(request->fcall, time_forms, &cmp))
 		PG_RETURN_POINTER(NULL);
 
 	/* Leave alone the side that may have an index. */
@@ -91,4 +104,25 @@ ulid_time_support(PG_FUNCTION_ARGS)
 	if (contain_vars_of_level((Node *) cmp.time, 0))
 		PG_RETURN_POINTER(compare_as_times(&cmp));
 	PG_RETURN_POINTER(NULL);
+}
+
+/*
+ * A boundary that has since become a constant turns into a plain id too.
+ * TimescaleDB depends on that: before it changes compressed rows it simplifies
+ * the conditions again, and then takes any constant to be of the column's type.
+ */
+Datum
+ulid_boundary_support(PG_FUNCTION_ARGS)
+{
+	SupportRequestSimplify *request = (SupportRequestSimplify *) PG_GETARG_POINTER(0);
+	UlidComparison cmp;
+	Expr	   *limit;
+
+	if (!IsA(request, SupportRequestSimplify) || !read_comparison(request->fcall, boundary_forms, &cmp) ||
+		!IsA(cmp.time, Const) || ((Const *) cmp.time)->constisnull)
+		PG_RETURN_POINTER(NULL);
+
+	limit = ulid_make_id_limit(exprType((Node *) cmp.id), &cmp.strategy,
+							   DatumGetInt64(((Const *) cmp.time)->constvalue));
+	PG_RETURN_POINTER(ulid_make_comparison(cmp.id, cmp.strategy, limit));
 }
