@@ -41,7 +41,7 @@ PG_CPPFLAGS = -I$(srcdir)/src -DULID_VERSION='"$(ULID_VERSION)"'
 REGRESS = --schedule=$(srcdir)/sql/schedule
 REGRESS_OPTS = --encoding=UTF8 --no-locale
 
-EXTRA_CLEAN = test/unit test/fuzz bench/codec tmp_check
+EXTRA_CLEAN = test/unit test/fuzz bench/codec bench/floor.so tmp_check
 
 PG_CONFIG ?= pg_config
 PGXS := $(shell $(PG_CONFIG) --pgxs)
@@ -55,7 +55,7 @@ $(OBJS) $(OBJS:.o=.bc): $(ULID_HEADERS) | object-folders
 object-folders:
 	@mkdir -p $(sort $(dir $(OBJS)))
 
-# The codec and the monotonic step, without a server
+# The codec and the generators' steps, without a server
 test/unit: test/unit.c test/reference.h src/core/crockford.c $(ULID_HEADERS)
 	@mkdir -p $(@D)
 	$(CC) $(CFLAGS) -I$(srcdir)/src -o $@ $(filter %.c,$^)
@@ -87,6 +87,9 @@ tapcheck:
 bench/codec: bench/codec.c src/core/crockford.c $(ULID_HEADERS)
 	@mkdir -p $(@D)
 	$(CC) $(CFLAGS) -I$(srcdir)/src -o $@ $(filter %.c,$^)
+
+bench/floor.so: bench/floor.c
+	$(CC) $(CFLAGS) $(CFLAGS_SL) $(CPPFLAGS) -shared -o $@ $<
 
 # On a throwaway server; BENCH_ARGS=--help lists the options.
 bench: bench/codec

@@ -73,9 +73,11 @@ def print_estimates(session: Session) -> None:
         session.run(f"CREATE INDEX ON {table} (id);"
                     f"CREATE INDEX ON {table} (at)")
     print_table(
-        ["Case", "Actual", "timestamptz", "ulid", "Stock estimators"],
+        ["Case", "Actual", "timestamptz", "ulid", "The cast",
+         "Stock estimators"],
         [[name, *(f"{n:,}" for n in (
             int(session.run(f"SELECT count(*) FROM {spell(case, 'at')}")),
             estimate(case, "at"), estimate(case, "id"),
+            estimate(case, "id::timestamptz"),
             estimate(case, "id", STOCK_ESTIMATORS)))]
          for name, case in CASES.items()])

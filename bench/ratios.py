@@ -3,6 +3,7 @@
 import statistics
 import sys
 from dataclasses import dataclass
+from itertools import groupby
 from typing import Callable
 
 Timer = Callable[[], float]
@@ -10,6 +11,7 @@ Timer = Callable[[], float]
 
 @dataclass
 class Result:
+    topic: str
     work: str
     baseline: str
     seconds: dict[str, list[float]]  # by contender, one for each round
@@ -31,7 +33,7 @@ class Result:
         return f"{value:.0f}" if value >= 100 else f"{value:.3g}"
 
 
-def measure(work: str, baseline: str, timers: dict[str, Timer],
+def measure(topic: str, work: str, baseline: str, timers: dict[str, Timer],
             rounds: int) -> Result:
     """One round to warm up; then each in turn, in alternating order."""
     seconds: dict[str, list[float]] = {name: [] for name in timers}
@@ -41,7 +43,8 @@ def measure(work: str, baseline: str, timers: dict[str, Timer],
             seconds[name].append(timers[name]())
         print(end=".", file=sys.stderr, flush=True)
     print(file=sys.stderr)
-    return Result(work, baseline, {k: v[1:] for k, v in seconds.items()})
+    return Result(topic, work, baseline,
+                  {k: v[1:] for k, v in seconds.items()})
 
 
 def print_table(header: list[str], rows: list[list[str]]) -> None:
@@ -51,9 +54,11 @@ def print_table(header: list[str], rows: list[list[str]]) -> None:
 
 
 def print_results(results: list[Result]) -> None:
-    others = ["other"] if any("other" in r.seconds for r in results) else []
-    print_table(
-        ["Work", "Baseline", "Baseline ms", "ulid ms", "ulid", *others],
-        [[r.work, r.baseline, r.milliseconds("baseline"),
-          r.milliseconds("ulid"), *map(r.summary, ["ulid", *others])]
-         for r in results])
+    for topic, group in groupby(results, lambda result: result.topic):
+        rows = list(group)
+        others = ["other"] if any("other" in r.seconds for r in rows) else []
+        print_table(
+            [topic, "Baseline", "Baseline ms", "ulid ms", "ulid", *others],
+            [[r.work, r.baseline, r.milliseconds("baseline"),
+              r.milliseconds("ulid"), *map(r.summary, ["ulid", *others])]
+             for r in rows])

@@ -8,13 +8,17 @@ from pathlib import Path
 
 import chart
 import estimates
+import partitions
+import planning
 import space
 import speed
+import tables
 import windows
 from ratios import print_results
 from session import Session
 
-PARTS = ["memory", "speed", "windows", "sizes", "estimates"]
+PARTS = ["memory", "tables", "speed", "windows", "planning", "sizes",
+         "estimates"]
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -22,7 +26,8 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--rows", type=int, default=1_000_000)
     parser.add_argument("--rounds", type=int, default=9,
                         choices=range(2, 100), metavar="N")
-    parser.add_argument("--parts", nargs="+", choices=PARTS, default=PARTS)
+    parser.add_argument("--parts", nargs="+", default=PARTS,
+                        choices=[*PARTS, "partitions"])
     parser.add_argument("--only", default="", metavar="TEXT",
                         help="of the speed cases, those with TEXT in the name")
     parser.add_argument("--other", metavar="CONNINFO",
@@ -48,6 +53,8 @@ def main() -> None:
             space.print_memory(session)
 
         results = []
+        if "tables" in args.parts:
+            results += tables.race(session, args.rows, args.rounds)
         if "speed" in args.parts:
             other = (stack.enter_context(closing(Session(args.other)))
                      if args.other else None)
@@ -57,8 +64,12 @@ def main() -> None:
             results += speed.race(
                 speed.contenders(session, other, args.rows, folder),
                 args.rounds, args.only)
+        if {"windows", "planning"} & set(args.parts):
+            windows.create(session, args.rows)
         if "windows" in args.parts:
             results += windows.race(session, args.rows, args.rounds)
+        if "planning" in args.parts:
+            results += planning.race(session, args.rounds)
         if results:
             print_results(results)
         if args.chart:
@@ -68,6 +79,8 @@ def main() -> None:
             space.print_sizes(session, args.rows)
         if "estimates" in args.parts:
             estimates.print_estimates(session)
+        if "partitions" in args.parts:
+            partitions.print_costs(session)
 
 
 if __name__ == "__main__":

@@ -2,8 +2,10 @@
 
 import re
 import subprocess
+import threading
 import time
 
+PSQL = ["psql", "-XAtq", "-v", "ON_ERROR_STOP=1", "-d"]
 END = "-- end of output --"
 
 
@@ -13,7 +15,7 @@ class Session:
     def __init__(self, conninfo: str) -> None:
         self.conninfo = conninfo
         self.psql = subprocess.Popen(
-            ["psql", "-XAtq", "-v", "ON_ERROR_STOP=1", "-d", conninfo],
+            [*PSQL, conninfo],
             stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
         self.run("""
             SET client_min_messages = warning;
@@ -28,7 +30,10 @@ class Session:
 
     def run(self, sql: str) -> str:
         assert self.psql.stdin and self.psql.stdout
-        print(f"{sql};\n\\echo {END}", file=self.psql.stdin, flush=True)
+        # Apart from the reading, or a long script and its output would each
+        # fill a pipe and wait for the other.
+        threading.Thread(target=print, args=[f"{sql};\n\\echo {END}"], kwargs={
+            "file": self.psql.stdin, "flush": True}).start()
         lines: list[str] = []
         for line in self.psql.stdout:
             if line.rstrip() == END:
@@ -41,13 +46,23 @@ class Session:
         self.run(sql)
         return time.perf_counter() - start
 
-    def pgbench(self, script: str, *options: str) -> float:
-        """Seconds per transaction, over a run of one second."""
-        output = subprocess.run(
-            ["pgbench", "-n", "-T1", "-f-", *options, self.conninfo],
-            input=f"{script};\n", stdout=subprocess.PIPE, text=True,
-            check=True).stdout
+    def run_apart(self, sql: str) -> str:
+        """In a new backend, which has loaded no library."""
+        return subprocess.check_output(
+            [*PSQL, self.conninfo], input=sql, text=True)
+
+    def pgbench(self, script: str, *options: str, limit: str = "-T1") -> float:
+        """Seconds per transaction, by default over a run of one second."""
+        output = subprocess.check_output(
+            ["pgbench", "-n", limit, "-f-", *options, self.conninfo],
+            input=f"{script};\n", text=True)
         return 1 / float(re.findall(r"tps = ([\d.]+)", output)[0])
+
+    def crowd(self, script: str, clients: int, transactions: int) -> float:
+        """Seconds for so many transactions in all."""
+        return transactions * self.pgbench(
+            script, "--protocol=prepared", f"--client={clients}", "--jobs=2",
+            limit=f"-t{transactions // clients}")
 
     def close(self) -> None:
         if self.psql.poll() is None:

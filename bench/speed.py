@@ -1,5 +1,6 @@
 """The same work on uuid, on ulid, and on another extension's ulid."""
 
+import re
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Optional
@@ -50,21 +51,35 @@ EMPTY_KEYED = "TRUNCATE {t}_keyed; CHECKPOINT"
 PREPARED = ["--protocol=prepared"]
 CROWD = ["--protocol=prepared", "--client=8", "--jobs=2"]
 
-CASES = [
+GENERATING = [
     Case("gen_ulid()", "uuidv7()", generate("{random}")),
+    Case("gen_ordered_ulid()", "uuidv7()", generate("{ordered}")),
     Case("gen_monotonic_ulid()", "uuidv7()", generate("{monotonic}")),
     Case("gen_shared_monotonic_ulid()", "uuidv7()", generate("{shared}")),
-    Case("gen_ulid()", "clock_timestamp()", generate("{random}"),
-         baseline_sql=generate("clock_timestamp()")),
-    Case("gen_monotonic_ulid()", "clock_timestamp()", generate("{monotonic}"),
-         baseline_sql=generate("clock_timestamp()")),
-    Case("insert into a key, monotonic", "uuidv7()",
+    Case("the same, 8 clients", "uuidv7()",
+         generate("{shared}", "10000"), pgbench=CROWD),
+    Case("gen_ordered_ulid()", "gen_ulid()", generate("{ordered}"),
+         baseline_sql=generate("gen_ulid()")),
+    Case("gen_ordered_ulid()", "the floor", generate("{ordered}"),
+         baseline_sql=generate("clock_floor()")),
+    Case("gen_ulid()", "the floor", generate("{random}"),
+         baseline_sql=generate("clock_floor()")),
+    Case("connect and make one id", "uuidv7()",
+         "SELECT {random}", pgbench=["--connect"])]
+
+INSERTING = [
+    Case("gen_ordered_ulid()", "uuidv7()", insert("{ordered}"), EMPTY_KEYED),
+    Case("gen_monotonic_ulid()", "uuidv7()",
          insert("{monotonic}"), EMPTY_KEYED),
-    Case("insert into a key, gen_ulid()", "uuidv7()",
-         insert("{random}"), EMPTY_KEYED),
+    Case("gen_ulid()", "uuidv7()", insert("{random}"), EMPTY_KEYED),
+    Case("gen_ulid(), a row at a time", "uuidv7()",
+         "INSERT INTO {t}_keyed VALUES ({random})", EMPTY_KEYED, PREPARED)]
+
+USING = [
     Case("COPY TO", "uuid", "COPY {t}_random TO '/dev/null'"),
     Case("COPY FROM", "uuid", "COPY {t}_plain FROM '{file}'",
          "TRUNCATE {t}_plain; CHECKPOINT"),
+    Case("to_jsonb(id)", "uuid", "SELECT count(to_jsonb(id)) FROM {t}_random"),
     Case("sort, random tails", "uuid",
          "SELECT id FROM {t}_random ORDER BY id OFFSET {rows}"),
     Case("sort, monotonic ids", "uuid",
@@ -74,17 +89,13 @@ CASES = [
     Case("hash join", "uuid",
          "SET enable_mergejoin = off; SELECT count(*) FROM {t}_random a "
          "JOIN {t}_random b USING (id); RESET enable_mergejoin"),
-    Case("pgbench: key lookup", "uuid",
+    Case("key lookup", "uuid",
          "\\set n random(1, {rows})\n"
          "SELECT id FROM {t}_numbered WHERE n = :n \\gset\n"
-         "SELECT n FROM {t}_numbered WHERE id = :id", pgbench=PREPARED),
-    Case("pgbench: one-row insert", "uuidv7()",
-         "INSERT INTO {t}_keyed VALUES ({random})", EMPTY_KEYED, PREPARED),
-    Case("pgbench: connect and make one id", "uuidv7()",
-         "SELECT {random}", pgbench=["--connect"]),
-    Case("pgbench: shared generator, 8 clients", "uuidv7()",
-         generate("{shared}", "10000"), pgbench=CROWD),
-]
+         "SELECT n FROM {t}_numbered WHERE id = :id", pgbench=PREPARED)]
+
+TOPICS = {"Generating": GENERATING, "Inserting into a key": INSERTING,
+          "Using the type": USING}
 
 
 def contenders(session: Session, other: Optional[Session],
@@ -96,10 +107,11 @@ def contenders(session: Session, other: Optional[Session],
 
     result = [
         contender("ulid", session, type="ulid", random="gen_ulid()",
+                  ordered="gen_ordered_ulid()",
                   monotonic="gen_monotonic_ulid()",
                   shared="gen_shared_monotonic_ulid()"),
         contender("baseline", session, type="uuid", random="uuidv7()",
-                  monotonic="uuidv7()", shared="uuidv7()")]
+                  ordered="uuidv7()", monotonic="uuidv7()", shared="uuidv7()")]
     if other:
         # gen_ulid() is the one generator that every extension has.
         result.append(contender("other", other, type="ulid",
@@ -129,9 +141,10 @@ def race(entrants: list[Contender], rounds: int, only: str) -> list[Result]:
     for c in entrants:
         load(c)
     return [
-        measure(case.work, case.baseline, {
+        measure(topic, case.work, case.baseline, {
             c.name: partial(case.seconds, c) for c in entrants
-            if "monotonic" in c.words
-            or not ("monotonic" in case.sql or "shared" in case.sql)
+            if c.name != "other"
+            or not re.search("ordered|monotonic|shared", case.sql)
         }, rounds)
-        for case in CASES if only in case.work]
+        for topic, cases in TOPICS.items()
+        for case in cases if only in f"{topic}: {case.work}"]
