@@ -42,4 +42,8 @@ extern PGDLLEXPORT void _PG_init(void);
 #define PG_MODULE_MAGIC_EXT(...) PG_MODULE_MAGIC
 #endif
 
+#if PG_VERSION_NUM < 190000
+#define SysCacheIdentifier int
+#endif
+
 #endif							/* ULID_COMPAT_H */

@@ -23,16 +23,6 @@ ulid_copy(const void *bytes)
 	return memcpy(palloc(sizeof(Ulid)), bytes, sizeof(Ulid));
 }
 
-/* The C function behind a SQL function: an identity that no user can forge */
-static inline PGFunction
-ulid_function_address(Oid funcid)
-{
-	FmgrInfo	info;
-
-	fmgr_info(funcid, &info);
-	return info.fn_addr;
-}
-
 /* ulid.c */
 extern PGDLLEXPORT Datum ulid_lt(PG_FUNCTION_ARGS);
 extern PGDLLEXPORT Datum ulid_le(PG_FUNCTION_ARGS);

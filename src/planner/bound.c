@@ -40,14 +40,10 @@ static const struct
 bool
 ulid_read_bound(Oid opno, List *args, UlidBound *bound)
 {
-	PGFunction	function;
+	PGFunction	function = ulid_function_address(get_opcode(opno));
 	StrategyNumber strategy = BTMaxStrategyNumber;
 	bool		on_left;
 
-	if (list_length(args) != 2 || get_typlen(exprType(linitial(args))) != ULID_LEN)
-		return false;
-
-	function = ulid_function_address(get_opcode(opno));
 	while (function != operators[strategy].with_id && function != operators[strategy].with_boundary)
 	{
 		if (--strategy == InvalidStrategy)
@@ -63,10 +59,8 @@ ulid_read_bound(Oid opno, List *args, UlidBound *bound)
 		Min(((FuncExpr *) bound->limit)->location, ULID_ROLE_PLAIN) : ULID_ROLE_PLAIN;
 	bound->known = -1.0;
 
-	/* These are the bounds that the server would pair on a column of its own. */
 	bound->pairs = bound->role == ULID_ROLE_PLAIN && !contain_var_clause(bound->limit) &&
-		!ulid_estimate_guard(bound->limit, ulid_bound_is_upper(bound), &bound->known) &&
-		!contain_volatile_functions(bound->limit);
+		!ulid_estimate_guard(bound->limit, ulid_bound_is_upper(bound), &bound->known);
 	return true;
 }
 
@@ -99,6 +93,27 @@ estimate_role(PlannerInfo *root, const UlidBound *bound, int varRelid)
 	return result;
 }
 
+/* Calling the usual function directly saves starting an executor for it. */
+static Node *
+estimate_boundary(PlannerInfo *root, Node *limit)
+{
+	FuncExpr   *call = (FuncExpr *) limit;
+	Const	   *time;
+	Const	   *after;
+
+	if (!IsA(call, FuncExpr) || ulid_function_address(call->funcid) != ulid_boundary_of_timestamptz)
+		return estimate_expression_value(root, limit);
+
+	time = (Const *) estimate_expression_value(root, linitial(call->args));
+	after = lsecond(call->args);
+	if (!IsA(time, Const) || !IsA(after, Const))
+		return limit;
+	return (Node *) makeConst(call->funcresulttype, -1, InvalidOid, sizeof(UlidBoundary),
+							  time->constisnull ? 0 :
+							  DirectFunctionCall2(ulid_boundary_of_timestamptz, time->constvalue, after->constvalue),
+							  time->constisnull, FLOAT8PASSBYVAL);
+}
+
 Selectivity
 ulid_estimate_bound(PlannerInfo *root, const UlidBound *bound, int varRelid)
 {
@@ -114,7 +129,7 @@ ulid_estimate_bound(PlannerInfo *root, const UlidBound *bound, int varRelid)
 
 	if (bound->limit_is_boundary)
 	{
-		Const	   *value = (Const *) estimate_expression_value(root, limit);
+		Const	   *value = (Const *) estimate_boundary(root, limit);
 
 		if (!IsA(value, Const))
 			return DEFAULT_INEQ_SEL;

@@ -15,7 +15,7 @@ typedef struct UlidBound
 	StrategyNumber strategy;
 	bool		limit_is_boundary;
 	int			role;
-	bool		pairs;			/* can it be one end of a range? */
+	bool		pairs;			/* can it, unless volatile, end a range? */
 	Selectivity known;			/* if no statistics are needed; else negative */
 } UlidBound;
 

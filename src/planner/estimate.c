@@ -34,6 +34,7 @@ PG_FUNCTION_INFO_V1(ulid_ineq_sel);
 typedef struct Note
 {
 	const void *key;			/* a bound's arguments, or a finished relation */
+	int			relid;			/* of the bound's column */
 	Selectivity alone;
 	Selectivity share;
 	char		status;
@@ -132,6 +133,26 @@ bare_clause(Node *clause)
 	return IsA(clause, RestrictInfo) ? (Node *) ((RestrictInfo *) clause)->clause : clause;
 }
 
+/* The one relation that a column belongs to, or NULL */
+static RelOptInfo *
+relation_of(PlannerInfo *root, Node *column)
+{
+	Bitmapset  *relids = pull_varnos(root, column);
+	RelOptInfo *rel = NULL;
+	int			relid = -1;
+
+	while ((relid = bms_next_member(relids, relid)) >= 0)
+	{
+		/* An outer join has a number too, but no relation. */
+		if (relid >= root->simple_rel_array_size || root->simple_rel_array[relid] == NULL)
+			continue;
+		if (rel != NULL)
+			return NULL;
+		rel = root->simple_rel_array[relid];
+	}
+	return rel;
+}
+
 /* Note the shares of the bounds in one AND list.  An earlier note stands. */
 static void
 share_out(Survey *survey, List *clauses)
@@ -148,17 +169,25 @@ share_out(Survey *survey, List *clauses)
 		bool		found;
 		bool		side;
 
-		if (!is_opclause(op) || !ulid_read_bound(op->opno, op->args, &bound) || !bound.pairs)
+		/* The bounds that the server would pair on a column of its own types */
+		if (!is_opclause(op) || !ulid_read_bound(op->opno, op->args, &bound) || !bound.pairs ||
+			contain_volatile_functions(lfirst(cell)))
 			continue;
 
 		note = notes_lookup(survey->notes, op->args);
 		found = note != NULL;
 		if (!found)
 		{
-			/* This may plan other queries, and so must come before the insertion. */
-			Selectivity alone = ulid_estimate_bound(survey->root, &bound, 0);
+			RelOptInfo *rel = relation_of(survey->root, bound.column);
+			Selectivity alone;
 
+			if (rel == NULL)
+				continue;
+
+			/* This may plan other queries, and so must come before the insertion. */
+			alone = ulid_estimate_bound(survey->root, &bound, 0);
 			note = notes_insert(survey->notes, op->args, &found);
+			note->relid = (int) rel->relid;
 			note->alone = alone;
 			note->share = 1.0;
 		}
@@ -243,9 +272,9 @@ survey_relation(Survey *survey, RelOptInfo *rel)
 	ListCell   *cell;
 	bool		found;
 
-	notes_insert(survey->notes, rel, &found);
-	if (found)
+	if (rel == NULL || notes_lookup(survey->notes, rel) != NULL)
 		return;
+	notes_insert(survey->notes, rel, &found);
 
 	survey_conditions((Node *) rel->baserestrictinfo, survey);
 	survey_conditions((Node *) rel->joininfo, survey);
@@ -258,47 +287,27 @@ survey_relation(Survey *survey, RelOptInfo *rel)
 	}
 }
 
-/* The one relation that a column belongs to, or NULL */
-static RelOptInfo *
-relation_of(PlannerInfo *root, Node *column)
-{
-	Bitmapset  *relids = pull_varnos(root, column);
-	RelOptInfo *rel = NULL;
-	int			relid = -1;
-
-	while ((relid = bms_next_member(relids, relid)) >= 0)
-	{
-		/* An outer join has a number too, but no relation. */
-		if (relid >= root->simple_rel_array_size || root->simple_rel_array[relid] == NULL)
-			continue;
-		if (rel != NULL)
-			return NULL;
-		rel = root->simple_rel_array[relid];
-	}
-	return rel;
-}
-
 Datum
 ulid_ineq_sel(PG_FUNCTION_ARGS)
 {
 	PlannerInfo *root = (PlannerInfo *) PG_GETARG_POINTER(0);
 	List	   *args = (List *) PG_GETARG_POINTER(2);
 	int			varRelid = PG_GETARG_INT32(3);
+	Survey		survey = {root, get_notes(root->planner_cxt)};
+	Note	   *note = notes_lookup(survey.notes, args);
 	UlidBound	bound;
-	RelOptInfo *rel;
+
+	/* With a varRelid, any other relation's column counts as a constant. */
+	if (note != NULL && (varRelid == 0 || varRelid == note->relid))
+		PG_RETURN_FLOAT8(note->share);
 
 	if (!ulid_read_bound(PG_GETARG_OID(1), args, &bound))
 		PG_RETURN_FLOAT8(DEFAULT_INEQ_SEL);
-
-	rel = bound.pairs ? relation_of(root, bound.column) : NULL;
-	if (rel != NULL && (varRelid == 0 || varRelid == (int) rel->relid))
+	if (note == NULL && bound.pairs)
 	{
-		Survey		survey = {root, get_notes(root->planner_cxt)};
-		Note	   *note;
-
-		survey_relation(&survey, rel);
+		survey_relation(&survey, relation_of(root, bound.column));
 		note = notes_lookup(survey.notes, args);
-		if (note != NULL)
+		if (note != NULL && (varRelid == 0 || varRelid == note->relid))
 			PG_RETURN_FLOAT8(note->share);
 	}
 	PG_RETURN_FLOAT8(ulid_estimate_bound(root, &bound, varRelid));

@@ -38,6 +38,7 @@ typedef struct UlidComparison
 } UlidComparison;
 
 /* clauses.c */
+extern PGFunction ulid_function_address(Oid funcid);
 extern Expr *ulid_make_call(Oid schema, const char *name, List *args);
 extern Expr *ulid_make_comparison(Expr *left, StrategyNumber strategy, Expr *right);
 extern Expr *ulid_make_id_limit(Oid type, StrategyNumber *strategy, UlidBoundary boundary);
