@@ -74,7 +74,10 @@ ulid_boundary_as_id(StrategyNumber strategy, UlidBoundary boundary, Ulid *limit)
 		return strategy < BTEqualStrategyNumber ? BTLessEqualStrategyNumber : BTGreaterStrategyNumber;
 	}
 
-	/* A predicate that is written with ulid_max() follows from this form only. */
+	/*
+	 * A predicate that is written with ulid_max() follows from this form
+	 * only.
+	 */
 	if (strategy == BTLessStrategyNumber && boundary > 0)
 	{
 		ulid_set_last_of(limit, boundary - 1);

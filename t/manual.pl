@@ -2,6 +2,7 @@
 use strict;
 use warnings;
 
+use File::Basename qw(dirname);
 use PostgreSQL::Test::Utils;
 use Test::More;
 use UlidTest qw(start_node sql examples);
@@ -9,7 +10,7 @@ use UlidTest qw(start_node sql examples);
 my $node = start_node('manual');
 
 # These need more set-up, which their own tests give them.
-my %tested_elsewhere = map { ("docs/$_.md" => 1) } qw(migration operations);
+my %tested_elsewhere = map { ("docs/$_.md" => 1) } qw(migration operations troubleshooting);
 
 for my $page (grep { slurp_file($_) =~ /^```sql/m && !$tested_elsewhere{$_} } glob 'docs/*.md')
 {
@@ -27,19 +28,26 @@ my ($session) = examples('README.md', 'psql');
 sql($node, 'CREATE DATABASE readme');
 like(sql($node, join('', $session =~ /^demo[=(-]> (.*\n)/gm), 'readme'), qr/^[0-7][0-9A-Z]{25}\|/, 'README.md');
 
-# The procedures of docs/time.md
-is( sql($node, q{
-		SET timezone = 'Asia/Kathmandu';
-		CREATE TABLE "Log" (id ulid) PARTITION BY RANGE (id);
-		CREATE TABLE rest PARTITION OF "Log" DEFAULT;
-		CALL create_ulid_partitions('"Log"', 'month', '2024-01-31 12:00+00', '2024-03-01 00:00+00');
-		CALL create_ulid_partitions('"Log"', 'month', '2024-01-31 12:00+00', '2024-03-01 00:00+00');
-		INSERT INTO "Log" SELECT gen_ulid(t)
-		FROM generate_series(timestamptz '2024-01-01 00:00+00', '2024-04-01 00:00+00', '24 hours') t;
-		CALL drop_ulid_partitions('"Log"', '2024-02-29 23:59:59.999+00');
-		SELECT tableoid::regclass::text, count(*) FROM "Log" GROUP BY 1 ORDER BY 2 DESC}, 'time'),
-	qq{"Log_20240301"|31\n"Log_20240201"|29\nrest|1},
-	'monthly partitions are made in UTC, and only wholly expired ones are dropped');
+is(sql($node, "SELECT tableoid::regclass::text ~ '^logs_p', count(*) FROM logs GROUP BY 1", 'partitions'),
+	't|2', 'the recipe empties the default partition, and loses no row');
+like(sql($node, "SET enable_seqscan = off; EXPLAIN SELECT * FROM orders WHERE created_at > now()", 'time'),
+	qr/Index Cond: \(id >= /, 'the view that replaces a created_at column uses the key');
+
+# Each link to a page or a heading of the manual leads somewhere.
+my @broken;
+for my $page (glob '*.md docs/*.md docs/*/*.md')
+{
+	for my $link (slurp_file($page) =~ /\]\((?!https:)([^)]+)\)/g)
+	{
+		my ($file, $anchor) = split /#/, $link;
+		my $target = $file ? dirname($page) . "/$file" : $page;
+
+		push @broken, "$page: $link"
+		  if !-e $target
+		  || $anchor && !grep { $anchor eq lc s/[^\w -]//gr =~ tr/ /-/r } slurp_file($target) =~ /^#+ (.*)/gm;
+	}
+}
+is_deeply(\@broken, [], 'no link is broken');
 
 my $reference = slurp_file('docs/reference.md');
 my @names = split /\n/, sql($node, q{

@@ -4,7 +4,7 @@ use warnings;
 
 use PostgreSQL::Test::Utils;
 use Test::More;
-use UlidTest qw(start_node sql error_of examples);
+use UlidTest qw(start_node sql error_of examples wait_for);
 
 my $page = 'docs/migration.md';
 my $node = start_node('migration');
@@ -18,7 +18,7 @@ sub create_tables
 	sql($node, qq{
 		DROP TABLE IF EXISTS order_lines, orders;
 		CREATE TABLE orders (id $type PRIMARY KEY DEFAULT $default);
-		CREATE TABLE order_lines (order_id $type REFERENCES orders);
+		CREATE TABLE order_lines (order_id $type REFERENCES orders ON DELETE CASCADE);
 		INSERT INTO orders VALUES ($value);
 		INSERT INTO order_lines VALUES ($value)}, $database);
 	return;
@@ -28,22 +28,29 @@ sub check_converted
 {
 	my ($name, $database) = @_;
 
-	is( sql($node, 'SELECT id, pg_typeof(id), pg_typeof(order_id) FROM orders JOIN order_lines ON id = order_id', $database),
+	is( sql($node, 'SELECT id, pg_typeof(id), pg_typeof(order_id) FROM orders JOIN order_lines ON id = order_id WHERE id = ' . "'$known'", $database),
 		"$known|ulid|ulid", "$name: the id is kept");
 	is( sql($node, "INSERT INTO orders DEFAULT VALUES RETURNING id BETWEEN now() - interval '1 second' AND clock_timestamp()", $database),
 		't', "$name: new ids carry the time");
 	like(error_of($node, 'INSERT INTO order_lines VALUES (gen_ulid())', $database),
 		qr/23503/, "$name: the foreign key holds");
+	is(sql($node, 'BEGIN; DELETE FROM orders; SELECT count(*) FROM order_lines; ROLLBACK', $database),
+		0, "$name: and still cascades");
 	return;
 }
 
+my ($show, $convert, $find) = examples($page, 'sql', 'Converting a key');
+
 create_tables('uuid', 'gen_random_uuid()', "'018eafc1-8435-0cf0-5803-c72d06e78011'");
 my $before = sql($node, $files);
-sql($node, examples($page, 'sql', 'From uuid'));
+like(sql($node, $show), qr/\ABEGIN;.*COMMIT;/s, 'the statements can be read first');
+sql($node, examples($page, 'sql', 'Keeping a uuid column'));
+like(sql($node, 'INSERT INTO orders DEFAULT VALUES RETURNING id'), qr/^.{14}7/, 'a uuid column can stay');
+sql($node, 'ALTER TABLE orders ALTER id SET DEFAULT gen_random_uuid()');
+sql($node, $convert);
 is(sql($node, $files), $before, 'uuid: no table is rewritten');
 check_converted('uuid');
 
-my ($find, $convert) = examples($page, 'sql', 'From text or char(26)');
 for my $type ('text', 'char(26)')
 {
 	my $odd = 'OIhtqw3LLN1KR5G0Y75M3EF00H';
@@ -60,8 +67,52 @@ for my $type ('text', 'char(26)')
 }
 
 create_tables('bytea', 'uuid_send(gen_random_uuid())', "'\\x018eafc184350cf05803c72d06e78011'");
-sql($node, examples($page, 'sql', 'From bytea'));
+sql($node, $convert);
 check_converted('bytea');
+
+# Writers go on throughout the short-lock route.  Each adds an order with a line,
+# notes it, and changes or deletes an older one.
+create_tables('text', 'gen_ulid()', "'$known'");
+sql($node, q{
+	ALTER TABLE orders ADD n serial UNIQUE, ADD touched integer DEFAULT 0;
+	INSERT INTO orders (id) SELECT gen_ulid() FROM generate_series(1, 30000);
+	INSERT INTO order_lines SELECT id FROM orders WHERE n > 1;
+	CREATE INDEX ON order_lines (order_id);
+	CREATE TABLE ledger AS SELECT n, id FROM orders;
+	CREATE INDEX ON ledger (n);
+	CREATE TABLE stop ()});
+my $writes = q{
+	BEGIN;
+	INSERT INTO orders DEFAULT VALUES RETURNING n, id \gset
+	INSERT INTO order_lines (order_id) VALUES (:'id');
+	INSERT INTO ledger VALUES (:n, :'id');
+	COMMIT;
+	UPDATE orders SET touched = touched + 1 WHERE n = :n - 29000;
+	WITH gone AS (DELETE FROM orders WHERE n = :n - 15000 AND n % 10 = 0 RETURNING n) DELETE FROM ledger WHERE n IN (TABLE gone);
+	SELECT EXISTS (TABLE stop) AS done \gset
+	\if :done
+	\quit
+	\endif
+};
+my $writer = PostgreSQL::Test::Utils::tempdir() . '/writer.sql';
+my $complaints = '';
+append_to_file($writer, $writes x 50000);
+my @writers = map {
+	IPC::Run::start([ 'psql', '-Xq', '-v', 'ON_ERROR_STOP=1', '-f', $writer, $node->connstr('postgres') ], '2>>', \$complaints)
+} 1, 2;
+
+wait_for($node, 'count(*) > 30100 FROM ledger');
+sql($node, examples($page, 'sql', 'With only a short lock'));
+wait_for($node, 'max(n) > ' . sql($node, 'SELECT max(n) + 100 FROM ledger') . ' FROM ledger');
+sql($node, 'INSERT INTO stop DEFAULT VALUES');
+$_->finish for @writers;
+
+is($complaints, '', 'short lock: no write fails');
+is( sql($node, q{
+		SELECT count(*) > 30000, count(*) FILTER (WHERE l.id IS NULL OR o.id IS NULL OR order_id IS NULL)
+		FROM ledger l FULL JOIN orders o ON l.n = o.n AND l.id = o.id::text FULL JOIN order_lines ON order_id = o.id}),
+	't|0', 'short lock: every order and line is there, with its id');
+check_converted('short lock');
 
 # The other extensions are not packaged.  A dump shows only their names and
 # that their operators are in public, so ours is dressed up to match.

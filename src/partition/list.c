@@ -28,7 +28,10 @@ check_key(Relation rel)
 				(errcode(ERRCODE_WRONG_OBJECT_TYPE),
 				 errmsg("\"%s\" is not a partitioned table", RelationGetRelationName(rel))));
 
-	/* The comparator settles both the type, through any domain, and its order. */
+	/*
+	 * The comparator settles both the type, through any domain, and its
+	 * order.
+	 */
 	key = RelationGetPartitionKey(rel);
 	if (key->strategy != PARTITION_STRATEGY_RANGE || key->partnatts != 1 ||
 		key->partattrs[0] == InvalidAttrNumber || key->partsupfunc[0].fn_addr != ulid_cmp)

@@ -98,7 +98,10 @@ restate(const Place *place, OpExpr *op, bool cast_first)
 										lookup_type_cache(cast->funcresulttype, TYPECACHE_BTREE_OPFAMILY)->btree_opf);
 	others = pull_varnos(place->root, time);
 
-	/* The time must be safe to repeat, and one that an index could search for. */
+	/*
+	 * The time must be safe to repeat, and one that an index could search
+	 * for.
+	 */
 	if (strategy == InvalidStrategy || bms_is_member((int) place->relid, others) ||
 		contain_volatile_functions(time) || contain_subplans(time))
 		return NIL;
@@ -107,7 +110,8 @@ restate(const Place *place, OpExpr *op, bool cast_first)
 		clauses = list_make1(make_limit(cast, cast_first ? strategy : BTCommuteStrategyNumber(strategy),
 										(Expr *) time, bms_is_empty(others) ? ULID_ROLE_PLAIN : ULID_ROLE_IMPLIED));
 	else if (place->in_semijoin && !bms_is_empty(others))
-		return NIL;				/* its inner side could no longer be made unique */
+		return NIL;				/* its inner side could no longer be made
+								 * unique */
 	else
 		clauses = list_make2(make_limit(cast, BTGreaterEqualStrategyNumber, (Expr *) time, ULID_ROLE_EQUALITY),
 							 make_limit(cast, BTLessEqualStrategyNumber, (Expr *) time, ULID_ROLE_EQUALITY));

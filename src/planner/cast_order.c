@@ -72,7 +72,10 @@ ulid_rewrite_cast_order(PlannerInfo *root, Index relid)
 		query->limitOption == LIMIT_OPTION_WITH_TIES)
 		return;
 
-	/* A SELECT has one list under both names, unless another extension split it. */
+	/*
+	 * A SELECT has one list under both names, unless another extension split
+	 * it.
+	 */
 	if (query->targetList != root->processed_tlist)
 		return;
 

@@ -33,7 +33,7 @@ static Expr *
 make_half(const UlidComparison *cmp, StrategyNumber strategy, const char *function)
 {
 	bool		inclusive = cmp->strategy == BTLessEqualStrategyNumber ||
-		cmp->strategy == BTGreaterEqualStrategyNumber;
+	cmp->strategy == BTGreaterEqualStrategyNumber;
 	List	   *args = list_make2(copyObject(cmp->time), makeBoolConst(inclusive, false));
 
 	return ulid_make_comparison(copyObject(cmp->id), strategy,

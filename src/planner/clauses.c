@@ -104,7 +104,7 @@ Expr *
 ulid_make_time_limit(const UlidComparison *cmp, const UlidBoundaryFunction *function)
 {
 	StrategyNumber strategy = cmp->strategy < BTEqualStrategyNumber ?
-		BTLessStrategyNumber : BTGreaterEqualStrategyNumber;
+	BTLessStrategyNumber : BTGreaterEqualStrategyNumber;
 	bool		after = strategy != cmp->strategy;
 	Const	   *constant = (Const *) cmp->time;
 	FuncExpr   *call;

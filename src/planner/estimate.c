@@ -184,7 +184,10 @@ share_out(Survey *survey, List *clauses)
 			if (rel == NULL)
 				continue;
 
-			/* This may plan other queries, and so must come before the insertion. */
+			/*
+			 * This may plan other queries, and so must come before the
+			 * insertion.
+			 */
 			alone = ulid_estimate_bound(survey->root, &bound, 0);
 			note = notes_insert(survey->notes, op->args, &found);
 			note->relid = (int) rel->relid;
@@ -211,7 +214,10 @@ share_out(Survey *survey, List *clauses)
 		{
 			Selectivity both = estimate_range(survey->root, range);
 
-			/* No share may exceed 1, though the stock guess can exceed a bound. */
+			/*
+			 * No share may exceed 1, though the stock guess can exceed a
+			 * bound.
+			 */
 			share[0] = Max(share[0], both);
 			share[1] = both / share[0];
 		}
