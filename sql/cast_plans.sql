@@ -61,6 +61,18 @@ SELECT condition, pg_temp.how('SELECT * FROM events_v WHERE ' || condition) FROM
 	'created_at = clock_timestamp()', 'created_at < at', 'id::timestamp >= now()',
 	$$created_at::date = '2024-01-02'$$, 'created_at IN (now(), current_date)']) condition;
 
+-- An equality would run a correlated subquery twice, and a full join takes no
+-- conditions but those it can merge or hash.
+SELECT count(*) FROM plan('SELECT * FROM windows w, events_v WHERE created_at = (SELECT max(until) FROM windows WHERE since < w.since)') p
+WHERE p ~ 'boundary';
+SET enable_hashjoin = off;
+SELECT trim(p) FROM plan('SELECT * FROM windows FULL JOIN events_v ON created_at = since') p WHERE p ~ 'Join';
+RESET enable_hashjoin;
+
+-- A cast that an outer join makes NULL is no longer the id's time: one row passes.
+SELECT count(*) FROM events e LEFT JOIN LATERAL (SELECT e.id::timestamptz AS made FROM windows WHERE since > e.at) l ON true
+WHERE e.at >= '2024-01-10' AND (made > '2024-01-01' OR e.at = '2024-01-10');
+
 -- Other statements and wrappings
 SELECT query, pg_temp.how(query) FROM unnest(ARRAY[
 	'SELECT * FROM barrier WHERE created_at >= now()',
@@ -104,6 +116,12 @@ SELECT query, pg_temp.how(query) FROM unnest(ARRAY[
 	'SELECT * FROM events_v ORDER BY created_at, id DESC LIMIT 20',
 	'SELECT * FROM events_v ORDER BY created_at, tenant LIMIT 20',
 	'SELECT * FROM events_v ORDER BY created_at FETCH FIRST 20 ROWS WITH TIES']) query;
+
+-- Groups and DISTINCT go by the time, which three ids share here.
+CREATE TEMP TABLE tied AS SELECT gen_ulid('2024-01-02') AS id FROM generate_series(1, 3);
+SELECT id::timestamptz, count(*) FROM tied GROUP BY 1 ORDER BY 1;
+SELECT DISTINCT id::timestamptz FROM tied ORDER BY 1;
+SELECT count(*) FROM plan('SELECT DISTINCT id::timestamptz FROM tied ORDER BY 1') p WHERE p ~ 'Key: id$';
 
 -- Row security: the policy's own condition, and the user's
 CREATE ROLE regress_ulid_viewer;

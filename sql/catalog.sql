@@ -41,6 +41,16 @@ SELECT amname, number, EXISTS (SELECT FROM pg_amproc WHERE amprocfamily = f.oid 
 FROM (VALUES ('btree', 6), ('gist', 12)) wanted (amname, number) JOIN pg_am am USING (amname)
 	JOIN pg_opfamily f ON opfmethod = am.oid AND opfname = 'ulid_ops' ORDER BY 1;
 
+-- The library names itself, where the server asks.
+DO $$
+BEGIN
+	IF current_setting('server_version_num')::integer >= 180000 THEN
+		PERFORM gen_ulid();
+		ASSERT (SELECT version LIKE extversion || '.%' FROM pg_get_loaded_modules() JOIN pg_extension ON extname = module_name
+			WHERE extname = 'ulid');
+	END IF;
+END $$;
+
 -- Objects without a comment, apart from the array types
 SELECT pg_describe_object(classid, objid, 0) AS uncommented FROM members
 WHERE (classid, objid) NOT IN (SELECT classoid, objoid FROM pg_description)
