@@ -10,7 +10,7 @@
 
 PG_MODULE_MAGIC;
 
-extern PGDLLEXPORT void _PG_init(void); /* NOLINT: the server chose the name */
+extern PGDLLEXPORT void _PG_init(void);
 
 void
 _PG_init(void)

@@ -10,7 +10,7 @@
 
 PG_MODULE_MAGIC;
 
-extern PGDLLEXPORT void _PG_init(void); /* NOLINT: the server chose the name */
+extern PGDLLEXPORT void _PG_init(void);
 
 /* It is loaded first, so there is no hook before it to call. */
 #if PG_VERSION_NUM >= 190000

@@ -63,7 +63,7 @@ if ($node->pg_version < 18)
 else
 {
 	like(error_of($node, 'CREATE TABLE orders (id ulid PRIMARY KEY); CREATE TABLE lines (id text REFERENCES orders)'),
-		qr/ERROR: .* cannot be implemented|ERROR: .* not both collatable/, 'this server refuses a key from a string');
+		qr/ERROR: .* not both collatable/, 'this server refuses a key from a string');
 }
 
 is( error_of($node, 'REVOKE SELECT ON pg_constraint FROM PUBLIC; CREATE ROLE blind; SET ROLE blind; CREATE TEMP TABLE t ()'),

@@ -13,11 +13,11 @@ UlidCalendar
 ulid_calendar(const char *unit, Datum zone)
 {
 	static const UlidCalendar units[] = {
-		{"hour", {.time = USECS_PER_HOUR}},
-		{"day", {.day = 1}},
-		{"week", {.day = 7}},
-		{"month", {.month = 1}},
-		{"year", {.month = MONTHS_PER_YEAR}}
+		{.unit = "hour",.step = {.time = USECS_PER_HOUR}},
+		{.unit = "day",.step = {.day = 1}},
+		{.unit = "week",.step = {.day = 7}},
+		{.unit = "month",.step = {.month = 1}},
+		{.unit = "year",.step = {.month = MONTHS_PER_YEAR}}
 	};
 
 	for (size_t i = 0; i < lengthof(units); i++)
