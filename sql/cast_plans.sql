@@ -117,6 +117,24 @@ SELECT query, pg_temp.how(query) FROM unnest(ARRAY[
 	'SELECT * FROM events_v ORDER BY created_at, tenant LIMIT 20',
 	'SELECT * FROM events_v ORDER BY created_at FETCH FIRST 20 ROWS WITH TIES']) query;
 
+-- The id that is sorted on never shows in a result, wherever the query stands.
+CREATE FUNCTION pg_temp.rows_of(query text) RETURNS text[] LANGUAGE plpgsql AS $$
+DECLARE
+	one record;
+	rows text[];
+BEGIN
+	FOR one IN EXECUTE query LOOP
+		rows := rows || one::text;
+	END LOOP;
+	RETURN rows;
+END $$;
+CREATE TEMP TABLE copies (n integer);
+SELECT form, pg_temp.rows_of(format(form, replace(query, '@', 'created_at'))) = pg_temp.rows_of(format(form, replace(query, '@', 'at')))
+FROM unnest(ARRAY['%s', '%s FOR UPDATE', 'SELECT ARRAY(%s)', 'SELECT n FROM generate_series(1, 50) n WHERE n NOT IN (%s)',
+		'(%1$s) UNION (%1$s) ORDER BY 1', '(%1$s) UNION ALL (%1$s)', 'WITH c AS MATERIALIZED (%s) TABLE c',
+		'INSERT INTO copies %s RETURNING n']) form,
+	CAST('SELECT tenant FROM events_v ORDER BY @ DESC LIMIT 3' AS text) query;
+
 -- Groups and DISTINCT go by the time, which three ids share here.
 CREATE TEMP TABLE tied AS SELECT gen_ulid('2024-01-02') AS id FROM generate_series(1, 3);
 SELECT id::timestamptz, count(*) FROM tied GROUP BY 1 ORDER BY 1;
