@@ -56,10 +56,10 @@ SET enable_bitmapscan = on;
 SELECT pg_temp.how($$SELECT * FROM events_v WHERE created_at = '2024-01-02' OR created_at > now() AND tenant = 1$$);
 SET enable_bitmapscan = off;
 
--- What the manual lists as left alone
-SELECT condition, pg_temp.how('SELECT * FROM events_v WHERE ' || condition) FROM unnest(ARRAY[
+-- What no index could serve is left as it was written.
+SELECT plan('SELECT * FROM events_v WHERE ' || condition) FROM unnest(ARRAY[
 	'created_at = clock_timestamp()', 'created_at < at', 'id::timestamp >= now()',
-	$$created_at::date = '2024-01-02'$$, 'created_at IN (now(), current_date)']) condition;
+	$$created_at::date = '2024-01-02'$$, 'created_at = ANY (ARRAY[now(), now()])']) condition;
 
 -- An equality would run a correlated subquery twice, and a full join takes no
 -- conditions but those it can merge or hash.
@@ -139,7 +139,8 @@ FROM unnest(ARRAY['%s', '%s FOR UPDATE', 'SELECT ARRAY(%s)', 'SELECT n FROM gene
 CREATE TEMP TABLE tied AS SELECT gen_ulid('2024-01-02') AS id FROM generate_series(1, 3);
 SELECT id::timestamptz, count(*) FROM tied GROUP BY 1 ORDER BY 1;
 SELECT DISTINCT id::timestamptz FROM tied ORDER BY 1;
-SELECT count(*) FROM plan('SELECT DISTINCT id::timestamptz FROM tied ORDER BY 1') p WHERE p ~ 'Key: id$';
+SELECT count(*) FROM unnest(ARRAY['SELECT DISTINCT id::timestamptz FROM tied ORDER BY 1',
+	'SELECT id::timestamptz, count(*) FROM tied GROUP BY 1 ORDER BY 1']) query, plan(query) p WHERE p ~ 'Key: id$';
 
 -- Row security: the policy's own condition, and the user's
 CREATE ROLE regress_ulid_viewer;
