@@ -17,8 +17,8 @@ import windows
 from ratios import print_results
 from session import Session
 
-PARTS = ["memory", "tables", "speed", "windows", "planning", "sizes",
-         "estimates"]
+PARTS = ["memory", "writes", "reads", "speed", "windows", "planning",
+         "sizes", "estimates"]
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -53,8 +53,10 @@ def main() -> None:
             space.print_memory(session)
 
         results = []
-        if "tables" in args.parts:
-            results += tables.race(session, args.rows, args.rounds)
+        if "writes" in args.parts:
+            results += tables.race_writes(session, args.rows, args.rounds)
+        if "reads" in args.parts:
+            results += tables.race_reads(session, args.rows, args.rounds)
         if "speed" in args.parts:
             other = (stack.enter_context(closing(Session(args.other)))
                      if args.other else None)

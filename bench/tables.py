@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import partial
+from typing import Callable
 
 from ratios import Result, measure, print_table
 from session import Session
@@ -10,6 +11,11 @@ from windows import FIRST
 TOPIC = "A ulid key alone, against uuidv7() with an indexed created_at"
 BASELINE = "uuidv7() and created_at"
 WRITERS, BATCH = 8, 100
+READS = {
+    "one-hour window":
+        "SELECT sum(n) FROM {} WHERE created_at >= to_timestamp(:s)"
+        " AND created_at < to_timestamp(:s + 3600)",
+    "latest 20 rows": "SELECT * FROM {} ORDER BY created_at DESC LIMIT 20"}
 
 
 @dataclass
@@ -38,7 +44,17 @@ DESIGNS = {
         "ulid_bench.paired")}
 
 
-def race(session: Session, rows: int, rounds: int) -> list[Result]:
+def versus(work: str, timer: Callable[[str], float], rounds: int) -> Result:
+    return measure(TOPIC, work, BASELINE,
+                   {name: partial(timer, name) for name in DESIGNS}, rounds)
+
+
+def create(session: Session) -> None:
+    for design in DESIGNS.values():
+        session.run(design.schema)
+
+
+def race_writes(session: Session, rows: int, rounds: int) -> list[Result]:
     space: dict[tuple[str, str], str] = {}
 
     def write(writers: int, name: str) -> float:
@@ -56,38 +72,32 @@ def race(session: Session, rows: int, rounds: int) -> list[Result]:
                 pg_current_wal_insert_lsn() - '{start}']) bytes""")
         return seconds
 
-    def read(query: str, name: str) -> float:
-        return session.pgbench(
-            f"\\set s {FIRST} + random(1, {max(rows - 3600, 1)})\n"
-            + query.format(DESIGNS[name].reads))
-
-    def versus(work: str, timer: "partial[float]") -> Result:
-        return measure(TOPIC, work, BASELINE,
-                       {name: partial(timer, name) for name in DESIGNS},
-                       rounds)
-
-    for design in DESIGNS.values():
-        session.run(design.schema)
-    results = [versus("bulk load", partial(write, 1)),
-               versus(f"{WRITERS} writers", partial(write, WRITERS))]
+    create(session)
+    results = [versus("bulk load", partial(write, 1), rounds),
+               versus(f"{WRITERS} writers", partial(write, WRITERS), rounds)]
     print_table(
         ["Writers", "Table", "Bytes a row on disk", "Of which the key's index",
          "Bytes a row of WAL"],
         [[writers, BASELINE if name == "baseline" else "ulid alone",
           *figures.split()] for (writers, name), figures in space.items()])
+    session.run("DROP TABLE alone, paired CASCADE")
+    return results
+
+
+def race_reads(session: Session, rows: int, rounds: int) -> list[Result]:
+    def read(query: str, name: str) -> float:
+        return session.pgbench(
+            f"\\set s {FIRST} + random(1, {max(rows - 3600, 1)})\n"
+            + query.format(DESIGNS[name].reads))
 
     # One row a second, so an hour has 3,600.
+    create(session)
     for design in DESIGNS.values():
         session.run(f"""
-            TRUNCATE {design.table};
             INSERT INTO {design.table} {design.backfill}
             FROM generate_series(1, {rows}) n, to_timestamp({FIRST} + n) at;
             VACUUM (FREEZE, ANALYZE) {design.table}; CHECKPOINT""")
-    results += [
-        versus("one-hour window", partial(
-            read, "SELECT sum(n) FROM {} WHERE created_at >= to_timestamp(:s)"
-            " AND created_at < to_timestamp(:s + 3600)")),
-        versus("latest 20 rows", partial(
-            read, "SELECT * FROM {} ORDER BY created_at DESC LIMIT 20"))]
+    results = [versus(work, partial(read, query), rounds)
+               for work, query in READS.items()]
     session.run("DROP TABLE alone, paired CASCADE")
     return results

@@ -8,7 +8,7 @@ use UlidTest qw(start_node sql build_library);
 my $node = start_node('hook', conf => ['enable_seqscan = off']);
 my $other = build_library('other_hook');
 my $table = 'CREATE TABLE events (id ulid PRIMARY KEY)';
-my $explain = 'EXPLAIN SELECT * FROM events WHERE id::timestamptz >= now()';
+my $explain = "EXPLAIN SELECT * FROM events WHERE id::timestamptz >= '2024-01-01'";
 
 sql($node, $table);
 sql($node, 'CREATE DATABASE not_updated');
