@@ -22,6 +22,11 @@ jobs:
         with:
           fetch-depth: 0
       - run: git config --global --add safe.directory "$PWD"
+      # Version 1.0 does not build for 19, so its databases come from 18.
+      - if: matrix.postgres > 18
+        run: |
+          apt-get install -y --no-install-recommends postgresql-18 postgresql-server-dev-18 "postgresql-server-dev-$PG_MAJOR"
+          echo OLD_PG_CONFIG=/usr/lib/postgresql/18/bin/pg_config >>"$GITHUB_ENV"
       - run: scripts/test all
 
   lint:

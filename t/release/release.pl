@@ -1,7 +1,8 @@
 # What the released version stored still opens, before and after the update.
 #
-# $ULID_RELEASED_INSTALL is this server with that version of the extension, and
-# $ULID_RELEASED_OLD_INSTALL the server that pg_upgrade starts from.
+# That version is installed in the server under $ULID_RELEASED_OLD_INSTALL, which
+# dumps and pg_upgrade start from.  $ULID_RELEASED_INSTALL is this server with
+# that version, unless it cannot be built for this server.
 use strict;
 use warnings;
 
@@ -80,20 +81,15 @@ sub check_before_and_after_update
 	return;
 }
 
-my ($released, $fingerprint) = start_released('released', $ENV{ULID_RELEASED_INSTALL});
+my ($old, $fingerprint) = start_released('old', $ENV{ULID_RELEASED_OLD_INSTALL});
 
-ok( slurp_file($released->config_data('--sharedir') . '/extension/ulid--1.0.sql') eq slurp_file('ulid--1.0.sql'),
+ok( slurp_file($old->config_data('--sharedir') . '/extension/ulid--1.0.sql') eq slurp_file('ulid--1.0.sql'),
 	'the released script is unchanged');
-$released->command_ok([ 'pg_dump', '-f', "$folder/dump", 'original' ], 'a dump by the released version');
-sql($released, "COPY deep TO '$folder/binary' (FORMAT binary)", 'original');
+$old->command_ok([ 'pg_dump', '-f', "$folder/dump", 'original' ], 'a dump by the released version');
+sql($old, "COPY deep TO '$folder/binary' (FORMAT binary)", 'original');
 
-# The same files, under today's library
-$released->stop;
-$released->backup_fs_cold('files');
-my $node = PostgreSQL::Test::Cluster->new('today');
-$node->init_from_backup($released, 'files');
-$node->start;
-check_before_and_after_update($node, $fingerprint, 'new library');
+my $node = upgraded($old, 'upgraded');
+check_before_and_after_update($node, $fingerprint, 'pg_upgrade');
 
 is( sql($node, "CREATE TEMP TABLE copied (LIKE deep); COPY copied FROM '$folder/binary' (FORMAT binary);
 		SELECT count(*) FROM (TABLE copied INTERSECT TABLE deep) s", 'original'),
@@ -104,7 +100,17 @@ $node->command_ok([ 'psql', '-X', '-v', 'ON_ERROR_STOP=1', '-f', "$folder/dump",
 check_restored($node, 'restored', $fingerprint);
 $node->stop;
 
-my ($old, $old_fingerprint) = start_released('old', $ENV{ULID_RELEASED_OLD_INSTALL});
-check_before_and_after_update(upgraded($old, 'upgraded'), $old_fingerprint, 'pg_upgrade');
+# The same server and files, under today's library
+if ($ENV{ULID_RELEASED_INSTALL})
+{
+	my ($released, $rows) = start_released('released', $ENV{ULID_RELEASED_INSTALL});
+	my $today = PostgreSQL::Test::Cluster->new('today');
+
+	$released->stop;
+	$released->backup_fs_cold('files');
+	$today->init_from_backup($released, 'files');
+	$today->start;
+	check_before_and_after_update($today, $rows, 'new library');
+}
 
 done_testing();
