@@ -1,39 +1,57 @@
-"""The cost of each partition, beside that of the statements it takes."""
+"""What partition maintenance costs in a table that has many partitions."""
+
+import statistics
 
 from ratios import print_table
 from session import Session
 
-PARENT = "CREATE TABLE {} (id ulid) PARTITION BY RANGE (id)"
 START = "timestamptz '2024-01-01'"
+BATCH = 10
 
 
-def each_hour(count: int, statements: str) -> str:
-    return f"""DO $$BEGIN FOR i IN 0 .. {count - 1} LOOP
-        EXECUTE format('{statements}', i,
-            ulid_min({START} + i * interval '1 hour'),
-            ulid_min({START} + (i + 1) * interval '1 hour'));
-        END LOOP; END$$"""
+def hour(n: int) -> str:
+    return f"{START} + interval '{n} hours'"
+
+
+def create(since: int, until: int) -> str:
+    return ("SELECT count(*) FROM ulid_create_partitions("
+            f"'ours', 'hour', {hour(until)}, {hour(since)})")
+
+
+def costs(session: Session, count: int) -> list[str]:
+    """Of a table with partitions for the first "count" hours."""
+    def milliseconds(sql: str, each: int) -> str:
+        seconds = statistics.median(
+            session.seconds(f"BEGIN; {sql}; ROLLBACK") for _ in range(5))
+        return f"{seconds * 1000 / each:.3g}"
+
+    attach = "".join(
+        f"CREATE TABLE new_{n} (LIKE ours); ALTER TABLE ours ATTACH PARTITION"
+        f" new_{n} FOR VALUES FROM (ulid_min({hour(n)}))"
+        f" TO (ulid_min({hour(n + 1)}));" for n in range(count, count + BATCH))
+    detach = "".join(
+        f"ALTER TABLE ours DETACH PARTITION {name}; DROP TABLE {name};"
+        for name in session.run("SELECT partition FROM ulid_partitions('ours')"
+                                f" LIMIT {BATCH}").split())
+    return [
+        f"{count:,}",
+        milliseconds("SELECT count(*) FROM ulid_partitions('ours')", count),
+        milliseconds(create(0, count), count),
+        milliseconds(create(count, count + BATCH), BATCH),
+        milliseconds(attach, BATCH),
+        milliseconds(f"SELECT ulid_drop_partitions('ours', {hour(BATCH)})",
+                     BATCH),
+        milliseconds(detach, BATCH)]
+
+
+HEADER = ["Partitions", "List", "Find none missing", "Create",
+          "Its statements alone", "Drop", "Its statements alone"]
 
 
 def print_costs(session: Session) -> None:
-    def costs(count: int) -> list[str]:
-        end = f"{START} + interval '{count} hours'"
-        session.run(f"{PARENT.format('ours')}; {PARENT.format('bare')}")
-        times = [session.seconds(sql) for sql in (
-            f"SELECT count(*) FROM ulid_create_partitions("
-            f"'ours', 'hour', {end}, {START})",
-            each_hour(count, "CREATE TABLE bare_%1$s (LIKE bare); ALTER TABLE "
-                      "bare ATTACH PARTITION bare_%1$s "
-                      "FOR VALUES FROM (%2$L) TO (%3$L)"),
-            "SELECT count(*) FROM ulid_partitions('ours')",
-            f"SELECT count(*) FROM ulid_create_partitions("
-            f"'ours', 'hour', {end}, {START})",
-            f"SELECT count(*) FROM ulid_drop_partitions('ours', {end})",
-            each_hour(count, "ALTER TABLE bare DETACH PARTITION bare_%1$s; "
-                      "DROP TABLE bare_%1$s"))]
-        session.run("DROP TABLE ours, bare")
-        return [f"{count:,}", *(f"{t * 1000 / count:.3g}" for t in times)]
-
-    print_table(["Partitions", "Create, ms each", "Its statements alone",
-                 "List", "Create, none missing", "Drop",
-                 "Its statements alone"], [costs(1000), costs(10000)])
+    rows = []
+    session.run("CREATE TABLE ours (id ulid) PARTITION BY RANGE (id)")
+    for count in (1000, 10000):
+        session.run(create(0, count))
+        rows.append(costs(session, count))
+    print_table(HEADER, rows)
