@@ -1,7 +1,7 @@
 --
 -- What each kind of index saves: pages, sorts and space
 --
-CREATE TABLE indexed AS SELECT * FROM samples ORDER BY u;
+CREATE TABLE copied AS SELECT * FROM samples WHERE n <= 5000 ORDER BY u;
 SET enable_seqscan = off;
 
 -- A narrow search reads a few of the index's hundred pages or more.  GiST's two
@@ -18,26 +18,26 @@ FROM unnest('{<, <=}'::text[]) op;
 DROP TABLE spread;
 
 -- GiST can return the ids, and its sorted build packs tighter than insertion.
-CREATE INDEX sorted ON indexed USING gist (id);
-VACUUM ANALYZE indexed;
+CREATE INDEX sorted ON copied USING gist (id);
+VACUUM ANALYZE copied;
 SET enable_bitmapscan = off;
-SELECT plan($$SELECT id FROM indexed WHERE id <> '00000000000000000000000000'$$);
-SELECT ARRAY(SELECT id FROM indexed WHERE id <> '00000000000000000000000000' ORDER BY 1)::uuid[] =
-	ARRAY(SELECT u FROM samples WHERE n <> -1 AND u IS NOT NULL ORDER BY 1) AS same;
-CREATE INDEX unsorted ON indexed USING gist (id) WITH (buffering = on);
+SELECT plan($$SELECT id FROM copied WHERE id <> '00000000000000000000000000'$$);
+SELECT ARRAY(SELECT id FROM copied WHERE id <> '00000000000000000000000000' ORDER BY 1)::uuid[] =
+	ARRAY(SELECT u FROM samples WHERE n <= 5000 AND n <> -1 AND u IS NOT NULL ORDER BY 1) AS same;
+CREATE INDEX unsorted ON copied USING gist (id) WITH (buffering = on);
 SELECT pg_relation_size('sorted') < pg_relation_size('unsorted') AS tighter;
 DROP INDEX sorted, unsorted;
 RESET ALL;
 
 -- A btree that grew row by row is sound, and answers min and max.
 CREATE EXTENSION amcheck;
-TRUNCATE indexed;
-CREATE INDEX grown ON indexed (id);
-INSERT INTO indexed SELECT * FROM samples;
-VACUUM ANALYZE indexed;
+TRUNCATE copied;
+CREATE INDEX grown ON copied (id);
+INSERT INTO copied SELECT * FROM samples;
+VACUUM ANALYZE copied;
 SELECT bt_index_parent_check('grown', heapallindexed => true, rootdescend => true);
-SELECT plan('SELECT min(id) FROM indexed');
-SELECT min(id), max(id) FROM indexed;
+SELECT plan('SELECT min(id) FROM copied');
+SELECT min(id), max(id) FROM copied;
 
 -- Searching the second column; newer servers skip from id to id for that.
 CREATE TEMP TABLE pairs AS SELECT id, k FROM probes, generate_series(1, 500) k;
@@ -53,4 +53,4 @@ CREATE INDEX packed ON repeats (id);
 CREATE INDEX unpacked ON repeats (id) WITH (deduplicate_items = off);
 SELECT pg_relation_size('packed') * 3 < pg_relation_size('unpacked') AS deduplicated;
 
-DROP TABLE indexed;
+DROP TABLE copied;

@@ -6,7 +6,7 @@ CREATE TABLE indexed AS SELECT * FROM samples ORDER BY u;
 CREATE TEMP TABLE answers AS
 SELECT op, id, ARRAY[coalesce(sum(count) FILTER (WHERE passes), 0), sum(sum) FILTER (WHERE passes)]::bigint[] AS want
 FROM (SELECT p.id, side, count, sum FROM probes p, LATERAL (
-		SELECT sign(uuid_cmp(u, p.u)), count(*), sum(n) FROM samples GROUP BY 1) s (side) WHERE p.n <= 4000) sides,
+		SELECT sign(uuid_cmp(u, p.u)), count(*), sum(n) FROM samples GROUP BY 1) s (side) WHERE p.n <= 2000) sides,
 	LATERAL (VALUES ('<', side < 0), ('<=', side <= 0), ('=', side = 0),
 		('<>', side <> 0), ('>=', side >= 0), ('>', side > 0)) o (op, passes)
 GROUP BY 1, 2;

@@ -127,7 +127,7 @@ CREATE TABLE hashed PARTITION OF tenant_1 FOR VALUES FROM (MINVALUE) TO (ulid_mi
 CREATE TABLE hashed_0 PARTITION OF hashed FOR VALUES WITH (MODULUS 1, REMAINDER 0);
 SELECT partition FROM ulid_create_partitions('tenant_1', 'day', '2024-01-02', '2023-12-31');
 SELECT ulid_drop_partitions('tenant_1', '2024-01-01');
-SELECT to_regclass('hashed_0') IS NULL;
+SELECT to_regclass('parts.hashed_0') IS NULL;
 
 -- A wrong table or argument
 CREATE TABLE texts (id text) PARTITION BY RANGE (id);

@@ -47,10 +47,11 @@ END $$;
 CREATE FUNCTION estimate(query text) RETURNS float8 LANGUAGE sql
 RETURN (top_node(query) ->> 'Plan Rows')::float8;
 
--- How many pages a query reads.  A parallel worker would add its own start-up.
+-- How many pages a query reads.  The better of two runs leaves out the catalogs,
+-- and a parallel worker would add its own start-up.
 CREATE FUNCTION pages(query text) RETURNS integer LANGUAGE sql SET max_parallel_workers_per_gather = 0
-RETURN (SELECT (node ->> 'Shared Hit Blocks')::integer + (node ->> 'Shared Read Blocks')::integer
-	FROM top_node(query, ', ANALYZE, BUFFERS') node);
+RETURN (SELECT min((node ->> 'Shared Hit Blocks')::integer + (node ->> 'Shared Read Blocks')::integer)
+	FROM unnest(ARRAY[query, query]) run, top_node(run, ', ANALYZE, BUFFERS') node);
 
 -- Repeatable values that share prefixes of every length, and the extremes
 CREATE TABLE samples (n integer, u uuid, id ulid);
