@@ -8,8 +8,8 @@
 #ifndef ULID_COMPAT_H
 #define ULID_COMPAT_H
 
-#if PG_VERSION_NUM < 150000
-#error "ulid needs PostgreSQL 15 or later"
+#if PG_VERSION_NUM < 150001
+#error "ulid needs PostgreSQL 15.1 or later"
 #endif
 
 #include "fmgr.h"

@@ -18,6 +18,7 @@
 #include "catalog/pg_inherits.h"
 #include "catalog/pg_partitioned_table.h"
 #include "catalog/pg_type.h"
+#include "executor/spi.h"
 #include "miscadmin.h"
 #include "nodes/nodeFuncs.h"
 #include "utils/builtins.h"
@@ -85,8 +86,9 @@ scan_catalog(Oid catalog, Oid index, AttrNumber key_column, Oid relid, AttrNumbe
 	scan = systable_beginscan(rel, index, true, NULL, 1, &key);
 	while ((row = systable_getnext(scan)) != NULL)
 	{
+		/* heap_getattr() would inline a call that older minor releases lack. */
 		bool		isnull;
-		Datum		tree = heap_getattr(row, column, RelationGetDescr(rel), &isnull);
+		Datum		tree = SPI_getbinval(row, RelationGetDescr(rel), column, &isnull);
 
 		/* An inherited constraint cannot tell one child from another. */
 		if (isnull || (catalog == ConstraintRelationId && ((Form_pg_constraint) GETSTRUCT(row))->coninhcount > 0))
