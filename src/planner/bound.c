@@ -119,7 +119,7 @@ ulid_estimate_bound(PlannerInfo *root, const UlidBound *bound, int varRelid)
 {
 	StrategyNumber strategy = bound->strategy;
 	Node	   *limit = bound->limit;
-	OpExpr	   *clause;
+	Oid			opno;
 	List	   *args;
 
 	if (bound->known >= 0.0)
@@ -139,12 +139,12 @@ ulid_estimate_bound(PlannerInfo *root, const UlidBound *bound, int varRelid)
 											DatumGetInt64(value->constvalue));
 	}
 
-	clause = (OpExpr *) ulid_make_comparison((Expr *) bound->column, strategy, (Expr *) limit);
-	if (clause == NULL)
+	opno = ulid_find_operator(exprType(bound->column), strategy, exprType(limit));
+	if (!OidIsValid(opno))
 		return DEFAULT_INEQ_SEL;
 	args = list_make2(as_macaddr(bound->column), as_macaddr(limit));
 	return DatumGetFloat8(DirectFunctionCall4(operators[strategy].estimator, PointerGetDatum(root),
-											  ObjectIdGetDatum(clause->opno),
+											  ObjectIdGetDatum(opno),
 											  PointerGetDatum(args), Int32GetDatum(varRelid)));
 }
 

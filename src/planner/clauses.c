@@ -70,18 +70,22 @@ ulid_make_call(Oid schema, const char *name, List *args)
 								 InvalidOid, InvalidOid, COERCE_EXPLICIT_CALL);
 }
 
+Oid
+ulid_find_operator(Oid left, StrategyNumber strategy, Oid right)
+{
+	return get_opfamily_member(lookup_type_cache(left, TYPECACHE_BTREE_OPFAMILY)->btree_opf,
+							   left, right, (int16) strategy);
+}
+
 Expr *
 ulid_make_comparison(Expr *left, StrategyNumber strategy, Expr *right)
 {
-	Oid			type;
 	Oid			opno;
 	Expr	   *clause;
 
 	if (left == NULL || right == NULL)
 		return NULL;
-	type = exprType((Node *) left);
-	opno = get_opfamily_member(lookup_type_cache(type, TYPECACHE_BTREE_OPFAMILY)->btree_opf,
-							   type, exprType((Node *) right), (int16) strategy);
+	opno = ulid_find_operator(exprType((Node *) left), strategy, exprType((Node *) right));
 	if (!OidIsValid(opno))
 		return NULL;
 	clause = make_opclause(opno, BOOLOID, false, left, right, InvalidOid, InvalidOid);

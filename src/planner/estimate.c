@@ -170,8 +170,7 @@ share_out(Survey *survey, List *clauses)
 		bool		side;
 
 		/* The bounds that the server would pair on a column of its own types */
-		if (!is_opclause(op) || !ulid_read_bound(op->opno, op->args, &bound) || !bound.pairs ||
-			contain_volatile_functions(lfirst(cell)))
+		if (!is_opclause(op) || !ulid_read_bound(op->opno, op->args, &bound) || !bound.pairs)
 			continue;
 
 		note = notes_lookup(survey->notes, op->args);
@@ -189,6 +188,11 @@ share_out(Survey *survey, List *clauses)
 			 * insertion.
 			 */
 			alone = ulid_estimate_bound(survey->root, &bound, 0);
+
+			/* Only a limit of unknown value can be volatile. */
+			if (alone == DEFAULT_INEQ_SEL && contain_volatile_functions(bound.limit))
+				continue;
+
 			note = notes_insert(survey->notes, op->args, &found);
 			note->relid = (int) rel->relid;
 			note->alone = alone;

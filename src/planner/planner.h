@@ -40,6 +40,7 @@ typedef struct UlidComparison
 /* clauses.c */
 extern PGFunction ulid_function_address(Oid funcid);
 extern Expr *ulid_make_call(Oid schema, const char *name, List *args);
+extern Oid	ulid_find_operator(Oid left, StrategyNumber strategy, Oid right);
 extern Expr *ulid_make_comparison(Expr *left, StrategyNumber strategy, Expr *right);
 extern Expr *ulid_make_id_limit(Oid type, StrategyNumber *strategy, UlidBoundary boundary);
 extern Expr *ulid_make_time_limit(const UlidComparison *cmp, const UlidBoundaryFunction *function);
