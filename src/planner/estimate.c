@@ -297,6 +297,13 @@ survey_relation(Survey *survey, RelOptInfo *rel)
 	}
 }
 
+/* With a varRelid, any other relation's column counts as a constant. */
+static bool
+note_applies(const Note *note, int varRelid)
+{
+	return note != NULL && (varRelid == 0 || varRelid == note->relid);
+}
+
 Datum
 ulid_ineq_sel(PG_FUNCTION_ARGS)
 {
@@ -307,8 +314,7 @@ ulid_ineq_sel(PG_FUNCTION_ARGS)
 	Note	   *note = notes_lookup(survey.notes, args);
 	UlidBound	bound;
 
-	/* With a varRelid, any other relation's column counts as a constant. */
-	if (note != NULL && (varRelid == 0 || varRelid == note->relid))
+	if (note_applies(note, varRelid))
 		PG_RETURN_FLOAT8(note->share);
 
 	if (!ulid_read_bound(PG_GETARG_OID(1), args, &bound))
@@ -317,7 +323,7 @@ ulid_ineq_sel(PG_FUNCTION_ARGS)
 	{
 		survey_relation(&survey, relation_of(root, bound.column));
 		note = notes_lookup(survey.notes, args);
-		if (note != NULL && (varRelid == 0 || varRelid == note->relid))
+		if (note_applies(note, varRelid))
 			PG_RETURN_FLOAT8(note->share);
 	}
 	PG_RETURN_FLOAT8(ulid_estimate_bound(root, &bound, varRelid));
