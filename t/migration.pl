@@ -28,7 +28,7 @@ sub check_converted
 {
 	my ($name, $database) = @_;
 
-	is( sql($node, 'SELECT id, pg_typeof(id), pg_typeof(order_id) FROM orders JOIN order_lines ON id = order_id WHERE id = ' . "'$known'", $database),
+	is( sql($node, "SELECT id, pg_typeof(id), pg_typeof(order_id) FROM orders JOIN order_lines ON id = order_id WHERE id = '$known'", $database),
 		"$known|ulid|ulid", "$name: the id is kept");
 	is( sql($node, "INSERT INTO orders DEFAULT VALUES RETURNING id BETWEEN now() - interval '1 second' AND clock_timestamp()", $database),
 		't', "$name: new ids carry the time");

@@ -9,6 +9,7 @@ use UlidTest qw(start_node sql error_of wait_for);
 my $node = start_node('partitions');
 my $create = "SELECT count(*) FROM ulid_create_partitions('logs', 'day', '%s', '2024-01-01')";
 my $drop = "SELECT count(*) FROM ulid_drop_partitions('logs', '2024-01-03')";
+my $idle = "state = 'idle in transaction' AND query <> 'BEGIN;'";
 
 # Runs the statements in another session, until it is in the given state.
 sub start_session
@@ -37,7 +38,7 @@ sub two_callers
 {
 	my ($first, $second) = @_;
 	my @sessions = (
-		start_session('first', "BEGIN; $first", "state = 'idle in transaction' AND query <> 'BEGIN;'"),
+		start_session('first', "BEGIN; $first", $idle),
 		start_session('second', "BEGIN ISOLATION LEVEL REPEATABLE READ; $second", "wait_event_type = 'Lock'"));
 
 	return join '', map { finish_session($_) } @sessions;
@@ -55,10 +56,9 @@ is( sql($node, "SELECT count(*) FROM pg_class JOIN pg_tablespace t ON t.oid = re
 	6, 'three partitions and their indexes are in the tablespace');
 
 # Any wait would end in an error.
-my $reader = start_session('reader', 'BEGIN; TABLE logs', "state = 'idle in transaction' AND query <> 'BEGIN;'");
+my $reader = start_session('reader', 'BEGIN; TABLE logs', $idle);
 is(error_of($node, 'SET lock_timeout = 1; ' . $drop), '', 'with nothing to drop, an open reader is no obstacle');
-my $creator = start_session('creator', 'BEGIN; ' . sprintf($create, '2024-01-08'),
-	"state = 'idle in transaction' AND query <> 'BEGIN;'");
+my $creator = start_session('creator', 'BEGIN; ' . sprintf($create, '2024-01-08'), $idle);
 is(error_of($node, "SET lock_timeout = 1; INSERT INTO logs VALUES (gen_ulid('2024-01-04')); TABLE logs"),
 	'', 'reads and writes go on while partitions are made behind an open reader');
 is(finish_session($creator), "4\n", 'which are then there');
