@@ -1,28 +1,36 @@
 EXTENSION = ulid
 MODULE_big = ulid
-DATA = ulid--1.0.sql ulid--1.0--1.1.sql
-PGFILEDESC = "ulid - identifiers that sort by creation time"
+DATA = ulid--1.0.sql ulid--1.0--1.1.sql ulid--1.1--1.2.sql
 
 OBJS = \
-	$(WIN32RES) \
 	ulid.o \
-	src/core/crockford.o \
-	src/boundary.o \
-	src/boundary_time.o \
-	src/bounds.o \
 	src/cast.o \
+	src/catalog.o \
 	src/generate.o \
 	src/random.o \
 	src/shared.o \
+	src/string_keys.o \
 	src/syntax.o \
-	src/time.o \
+	src/type.o \
+	src/boundary/from_time.o \
+	src/boundary/type.o \
+	src/convert/defaults.o \
+	src/convert/expressions.o \
+	src/convert/function.o \
+	src/convert/obstacles.o \
+	src/convert/reach.o \
+	src/convert/rebuild.o \
+	src/convert/statements.o \
+	src/core/crockford.o \
 	src/index/gin.o \
 	src/index/gist.o \
 	src/index/sort.o \
+	src/partition/attach.o \
 	src/partition/calendar.o \
 	src/partition/command.o \
 	src/partition/create.o \
 	src/partition/drop.o \
+	src/partition/foreign_keys.o \
 	src/partition/list.o \
 	src/planner/bound.o \
 	src/planner/cast_conditions.o \
@@ -33,7 +41,9 @@ OBJS = \
 	src/planner/estimate.o \
 	src/planner/hook.o \
 	src/planner/rewrite.o \
-	src/planner/time_cast.o
+	src/planner/time_cast.o \
+	src/time/convert.o \
+	src/time/operators.o
 
 ULID_VERSION = $(shell sed -n 's/^  "version": "\(.*\)",/\1/p' $(srcdir)/META.json)
 PG_CPPFLAGS = -I$(srcdir)/src -DULID_VERSION='"$(ULID_VERSION)"'
@@ -47,7 +57,7 @@ PG_CONFIG ?= pg_config
 PGXS := $(shell $(PG_CONFIG) --pgxs)
 include $(PGXS)
 
-ULID_HEADERS = $(wildcard $(srcdir)/src/*.h $(srcdir)/src/*/*.h)
+ULID_HEADERS = $(wildcard $(addprefix $(SOURCES)src/,*.h */*.h */*/*.h))
 
 $(OBJS) $(OBJS:.o=.bc): $(ULID_HEADERS) | object-folders
 

@@ -120,6 +120,65 @@ SELECT count(*) FROM ulid_partitions('rich');
 DELETE FROM notes;
 SELECT ulid_drop_partitions('rich', '2024-01-02');
 
+-- Row security hides no referring row, whoever owns its table, and stops no
+-- other drop.  The second tenant's row does not refer to the first one's partition.
+SET ROLE regress_ulid_keeper;
+CREATE TABLE shops (shop bigint, id ulid, PRIMARY KEY (shop, id)) PARTITION BY LIST (shop);
+CREATE TABLE shop_1 PARTITION OF shops FOR VALUES IN (1) PARTITION BY RANGE (id);
+CREATE TABLE shop_2 PARTITION OF shops FOR VALUES IN (2);
+SELECT count(*) FROM ulid_create_partitions('shop_1', 'day', '2024-01-03', '2024-01-01');
+CREATE TABLE "Sales" ("Id" ulid, k integer, FOREIGN KEY (k, "Id") REFERENCES shops);
+INSERT INTO shops VALUES (1, ulid_min('2024-01-02')), (2, ulid_min('2024-01-01'));
+INSERT INTO "Sales" SELECT id, shop FROM shops;
+ALTER TABLE "Sales" ENABLE ROW LEVEL SECURITY, FORCE ROW LEVEL SECURITY;
+SELECT ulid_drop_partitions('shop_1', '2024-01-02');
+SELECT sqlstate_of($$SELECT ulid_drop_partitions('shop_1', '2024-01-03')$$);
+RESET ROLE;
+ALTER TABLE "Sales" OWNER TO regress_ulid_stranger;
+GRANT SELECT ON "Sales" TO regress_ulid_keeper;
+SET ROLE regress_ulid_keeper;
+SELECT sqlstate_of($$SELECT ulid_drop_partitions('shop_1', '2024-01-03')$$);
+RESET ROLE;
+ALTER TABLE "Sales" DISABLE ROW LEVEL SECURITY;
+ALTER TABLE shop_1_p20240102 ENABLE ROW LEVEL SECURITY, FORCE ROW LEVEL SECURITY;
+SET ROLE regress_ulid_keeper;
+SELECT sqlstate_of($$SELECT ulid_drop_partitions('shop_1', '2024-01-03')$$);
+RESET ROLE;
+SELECT count(*) FROM shops;
+
+-- A key to the table itself holds a partition by its own rows too.
+CREATE TABLE posts (id ulid PRIMARY KEY, reply_to ulid CONSTRAINT thread REFERENCES posts) PARTITION BY RANGE (id);
+SELECT count(*) FROM ulid_create_partitions('posts', 'day', '2024-01-02', '2024-01-01');
+INSERT INTO posts VALUES (ulid_min('2024-01-01'), NULL), (ulid_max('2024-01-01'), ulid_min('2024-01-01'));
+SELECT ulid_drop_partitions('posts', '2024-01-02');
+UPDATE posts SET reply_to = NULL;
+SELECT ulid_drop_partitions('posts', '2024-01-02');
+
+-- Without an incoming key, the table that a partition refers to is not locked.
+CREATE TABLE visits (id ulid PRIMARY KEY, kind integer REFERENCES kinds) PARTITION BY RANGE (id);
+SELECT count(*) FROM ulid_create_partitions('visits', 'day', '2024-01-04', '2024-01-01');
+BEGIN;
+SELECT ulid_drop_partitions('visits', '2024-01-02');
+SELECT count(*) FROM pg_locks WHERE pid = pg_backend_pid() AND relation = 'kinds'::regclass;
+COMMIT;
+
+-- Default privileges do not reach a new partition.
+ALTER DEFAULT PRIVILEGES IN SCHEMA parts GRANT SELECT ON TABLES TO regress_ulid_stranger, PUBLIC;
+SELECT has_table_privilege('regress_ulid_stranger', partition, 'SELECT')
+FROM ulid_create_partitions('visits', 'day', '2024-01-05', '2024-01-04');
+
+-- The table is in use by the calling statement.
+INSERT INTO visits VALUES (ulid_min('2024-01-04'));
+\set VERBOSITY sqlstate
+SELECT ulid_drop_partitions('visits', (SELECT max(id::timestamptz) FROM visits WHERE id >= date '2024-01-04'));
+\set VERBOSITY default
+WITH late AS (INSERT INTO visits VALUES (ulid_max('2024-01-04')))
+SELECT ulid_create_partitions('visits', 'day', '2024-01-06', '2024-01-05');
+
+-- The hint for a time as a bound leads to one that works.
+SELECT sqlstate_of($$CREATE TABLE later PARTITION OF visits FOR VALUES FROM ('2030-01-01') TO (MAXVALUE)$$);
+CREATE TABLE later PARTITION OF visits FOR VALUES FROM (ulid_min('2030-01-01')) TO (MAXVALUE);
+
 -- Sub-partitions: as the parent, and as what is dropped
 CREATE TABLE tenants (tenant integer, id ulid) PARTITION BY LIST (tenant);
 CREATE TABLE tenant_1 PARTITION OF tenants FOR VALUES IN (1) PARTITION BY RANGE (id);

@@ -40,10 +40,11 @@ extern PGDLLEXPORT void _PG_init(void);
 
 #if PG_VERSION_NUM < 180000
 #define PG_MODULE_MAGIC_EXT(...) PG_MODULE_MAGIC
+#define get_op_index_interpretation get_op_btree_interpretation
 #endif
 
 #if PG_VERSION_NUM < 190000
-#define SysCacheIdentifier int
+typedef int SysCacheIdentifier;
 #endif
 
 #endif							/* ULID_COMPAT_H */

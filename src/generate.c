@@ -4,11 +4,12 @@
  */
 #include "postgres.h"
 
+#include "commands/event_trigger.h"
 #include "utils/timestamp.h"
 
 #include "core/ordered.h"
 #include "core/step.h"
-#include "ulid_time.h"
+#include "time/milliseconds.h"
 
 PG_FUNCTION_INFO_V1(gen_ulid);
 PG_FUNCTION_INFO_V1(gen_ulid_at);
@@ -72,6 +73,12 @@ check_lag(const Ulid *id, int64 ms, bool *warned)
 Datum
 gen_ulid(PG_FUNCTION_ARGS)
 {
+	/* ulid--1.1--1.2.sql says why the event trigger comes this way. */
+	if (unlikely(CALLED_AS_EVENT_TRIGGER(fcinfo)))
+	{
+		ulid_warn_of_string_keys(fcinfo->context);
+		PG_RETURN_VOID();
+	}
 	PG_RETURN_ULID_P(random_id(clock_ms()));
 }
 

@@ -143,7 +143,8 @@ errdetail_and_hint(const char *str, size_t len, UlidParseStatus status,
 
 	errdetail_fault(str, len, status, fault);
 	if (looks_like_time(value))
-		return errhint("To compare a ulid with a time, cast the value to timestamptz.");
+		return errhint("To compare a ulid with a time, cast the value to timestamptz. "
+					   "Where an id is needed, as in a partition bound, write ulid_min(value).");
 	if (strncmp(value, UTF8_BOM, strlen(UTF8_BOM)) == 0)
 		return errhint("The value starts with a byte order mark. Save the file without one, or give it a header line.");
 	return 0;

@@ -23,7 +23,8 @@ ulid_copy(const void *bytes)
 	return memcpy(palloc(sizeof(Ulid)), bytes, sizeof(Ulid));
 }
 
-/* ulid.c */
+/* type.c */
+extern PGDLLEXPORT Datum ulid_eq(PG_FUNCTION_ARGS);
 extern PGDLLEXPORT Datum ulid_lt(PG_FUNCTION_ARGS);
 extern PGDLLEXPORT Datum ulid_le(PG_FUNCTION_ARGS);
 extern PGDLLEXPORT Datum ulid_gt(PG_FUNCTION_ARGS);
@@ -41,8 +42,8 @@ extern void ulid_syntax_error(const char *str, size_t len, UlidParseStatus statu
 extern void ulid_reserve_shared(void);
 extern bool ulid_step_shared(int64 ms, const unsigned char *randomness, Ulid *id);
 
-/* planner/hook.c */
-extern void ulid_install_planner_hook(void);
+/* string_keys.c */
+extern void ulid_warn_of_string_keys(struct Node *event);
 
 /* random.c */
 extern const unsigned char *ulid_draw_randomness(void);

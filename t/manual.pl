@@ -10,7 +10,7 @@ use UlidTest qw(start_node sql examples);
 my $node = start_node('manual');
 
 # These need more set-up, which their own tests give them.
-my %tested_elsewhere = map { ("docs/$_.md" => 1) } qw(migration operations troubleshooting);
+my %tested_elsewhere = map { ("docs/$_.md" => 1) } qw(migration operations partitions troubleshooting);
 
 for my $page (grep { slurp_file($_) =~ /^```sql/m && !$tested_elsewhere{$_} } glob 'docs/*.md')
 {
@@ -28,8 +28,6 @@ my ($session) = examples('README.md', 'psql');
 sql($node, 'CREATE DATABASE readme');
 like(sql($node, join('', $session =~ /^demo[=(-]> (.*\n)/gm), 'readme'), qr/^[0-7][0-9A-Z]{25}\|/, 'README.md');
 
-is(sql($node, "SELECT tableoid::regclass::text ~ '^logs_p', count(*) FROM logs GROUP BY 1", 'partitions'),
-	't|2', 'the recipe empties the default partition, and loses no row');
 like(sql($node, "SET enable_seqscan = off; EXPLAIN SELECT * FROM orders WHERE created_at > now()", 'time'),
 	qr/Index Cond: \(id >= /, 'the view that replaces a created_at column uses the key');
 

@@ -3,66 +3,96 @@ use strict;
 use warnings;
 
 use PostgreSQL::Test::Utils;
+use Session;
 use Test::More;
-use UlidTest qw(start_node sql error_of wait_for);
+use UlidTest qw(start_node sql error_of);
 
 my $node = start_node('partitions');
+my ($one, $two) = map { Session->new($node) } 1, 2;
 my $create = "SELECT count(*) FROM ulid_create_partitions('logs', 'day', '%s', '2024-01-01')";
 my $drop = "SELECT count(*) FROM ulid_drop_partitions('logs', '2024-01-03')";
-my $idle = "state = 'idle in transaction' AND query <> 'BEGIN;'";
 
-# Runs the statements in another session, until it is in the given state.
-sub start_session
+# The second waits for the first, which then does the rest and commits.
+sub race
 {
-	my ($name, $statements, $state) = @_;
-	my %session = (input => "$statements;\n", output => '');
+	my ($first, $second, $rest) = @_;
+	my @results = $one->ask("BEGIN; $first");
 
-	$session{psql} = IPC::Run::start([ 'psql', '-XAtq', $node->connstr('postgres') . " application_name=$name" ],
-		'<', \$session{input}, '>&', \$session{output});
-	$session{psql}->pump while length $session{input};
-	wait_for($node, "$state FROM pg_stat_activity WHERE application_name = '$name'");
-	return \%session;
-}
-
-# Commits, and returns all that the session printed.
-sub finish_session
-{
-	my ($session) = @_;
-
-	$session->{input} = "COMMIT;\n";
-	$session->{psql}->finish;
-	return $session->{output};
-}
-
-sub two_callers
-{
-	my ($first, $second) = @_;
-	my @sessions = (
-		start_session('first', "BEGIN; $first", $idle),
-		start_session('second', "BEGIN ISOLATION LEVEL REPEATABLE READ; $second", "wait_event_type = 'Lock'"));
-
-	return join '', map { finish_session($_) } @sessions;
+	$two->block("$second; COMMIT");
+	push @results, $one->ask(($rest // '') . '; COMMIT'), $two->result;
+	return join ' ', grep { length } @results;
 }
 
 my $folder = PostgreSQL::Test::Utils::tempdir();
 sql($node, "CREATE TABLESPACE elsewhere LOCATION '$folder';
 	CREATE TABLE logs (id ulid PRIMARY KEY USING INDEX TABLESPACE elsewhere) PARTITION BY RANGE (id) TABLESPACE elsewhere");
 
-is(two_callers(sprintf($create, '2024-01-04'), sprintf($create, '2024-01-06')),
-	"3\n2\n", 'a second caller waits, and makes only what is still missing');
-is(two_callers($drop, $drop), "2\n0\n", 'and so when dropping');
+my $old_snapshot = 'BEGIN ISOLATION LEVEL REPEATABLE READ;';
+is(race(sprintf($create, '2024-01-04'), $old_snapshot . sprintf($create, '2024-01-06')),
+	'3 2', 'a second caller waits, and makes only what is still missing');
+is(race($drop, $old_snapshot . $drop), '2 0', 'and so when dropping');
 is( sql($node, "SELECT count(*) FROM pg_class JOIN pg_tablespace t ON t.oid = reltablespace
 		WHERE relispartition AND spcname = 'elsewhere'"),
 	6, 'three partitions and their indexes are in the tablespace');
 
 # Any wait would end in an error.
-my $reader = start_session('reader', 'BEGIN; TABLE logs', $idle);
-is(error_of($node, 'SET lock_timeout = 1; ' . $drop), '', 'with nothing to drop, an open reader is no obstacle');
-my $creator = start_session('creator', 'BEGIN; ' . sprintf($create, '2024-01-08'), $idle);
+$one->ask('BEGIN; TABLE logs');
+is( $two->ask("BEGIN; SET LOCAL lock_timeout = 1; $drop;
+		SELECT count(*) FROM ulid_create_partitions('logs', 'day', '2024-01-06', '2024-01-03');
+		SELECT count(*) FROM pg_locks WHERE pid = pg_backend_pid() AND relation = 'logs'::regclass; COMMIT"),
+	"0\n0\n0", 'with nothing to do, a call waits for no reader and keeps no lock');
+is($two->ask('BEGIN; ' . sprintf($create, '2024-01-08')), 4, 'partitions are made behind an open reader');
 is(error_of($node, "SET lock_timeout = 1; INSERT INTO logs VALUES (gen_ulid('2024-01-04')); TABLE logs"),
-	'', 'reads and writes go on while partitions are made behind an open reader');
-is(finish_session($creator), "4\n", 'which are then there');
-finish_session($reader);
+	'', 'and reads and writes go on');
+$_->ask('COMMIT') for $one, $two;
+
+is(race("INSERT INTO logs VALUES (gen_ulid('2024-01-05'))", "BEGIN; $drop", sprintf($create, '2024-01-09')),
+	'1 2', 'a writer that goes on to make a partition does not deadlock with a drop');
+
+sql($node, q{
+	CREATE TABLE r (id ulid) PARTITION BY RANGE (id);
+	CREATE TABLE r_prev PARTITION OF r FOR VALUES FROM (MINVALUE) TO (ulid_min('2021-01-01'));
+	CREATE TABLE r_cur PARTITION OF r FOR VALUES FROM (ulid_min('2021-01-01')) TO (MAXVALUE);
+	INSERT INTO r VALUES (ulid_min('2020-01-01')), (ulid_min('2023-01-01'));
+	CREATE TABLE s (LIKE r) PARTITION BY RANGE (id);
+	CREATE TABLE s_prev PARTITION OF s FOR VALUES FROM (MINVALUE) TO (ulid_min('2021-01-01'));
+	CREATE TABLE other ()});
+is( race('SELECT FROM r WHERE false', "BEGIN; SELECT ulid_drop_partitions('r', '2022-01-01'); SELECT id::timestamp FROM r",
+		'ALTER TABLE r_prev RENAME TO r_2020; ALTER TABLE r_cur RENAME TO r_prev'),
+	"public.r_2020\n2023-01-01 00:00:00", 'names are read after the wait for the parent');
+is( race('TABLE s_prev', "BEGIN; SELECT ulid_drop_partitions('s', '2022-01-01')",
+		'ALTER TABLE s_prev RENAME TO s_2020; ALTER TABLE other RENAME TO s_prev'),
+	'public.s_2020', 'and after the wait for a partition');
+
+sql($node, 'CREATE TABLE e (id ulid) PARTITION BY RANGE (id); CREATE TABLE e_rest PARTITION OF e DEFAULT');
+is( race("SELECT count(*) FROM ulid_create_partitions('e', 'day', '2024-01-02', '2024-01-01')",
+		"BEGIN; INSERT INTO e VALUES (gen_ulid('2024-01-01')) RETURNING tableoid::regclass"),
+	'1 e_p20240101', 'an insert waits for a partition that is made beside a default one');
+
+sql($node, q{
+	CREATE TABLE orders (id ulid PRIMARY KEY) PARTITION BY RANGE (id);
+	SELECT ulid_create_partitions('orders', 'day', '2024-01-03', '2024-01-01');
+	INSERT INTO orders VALUES (ulid_min('2024-01-01'));
+	CREATE TABLE lines (id ulid REFERENCES orders);
+	CREATE ROLE keeper;
+	ALTER TABLE orders OWNER TO keeper; ALTER TABLE orders_p20240101 OWNER TO keeper; ALTER TABLE orders_p20240102 OWNER TO keeper;
+	ALTER TABLE lines OWNER TO keeper, ENABLE ROW LEVEL SECURITY, FORCE ROW LEVEL SECURITY});
+like( race('INSERT INTO lines TABLE orders', "$old_snapshot SET LOCAL ROLE keeper; SELECT ulid_drop_partitions('orders', '2024-01-02')"),
+	qr/23503/, 'a hidden referring row counts, though it is newer than the snapshot');
+is( race('DELETE FROM lines; COMMIT; BEGIN; TABLE lines', "BEGIN; SELECT ulid_drop_partitions('orders', '2024-01-02')", 'DELETE FROM lines'),
+	'public.orders_p20240101', 'a reader of the referring table may go on to write it');
+
+# An interrupted DETACH ... CONCURRENTLY leaves its partition pending.
+$one->ask('BEGIN; TABLE logs');
+$two->block('ALTER TABLE logs DETACH PARTITION logs_p20240103 CONCURRENTLY');
+sql($node, "SELECT pg_cancel_backend(pid) FROM pg_stat_activity WHERE wait_event_type = 'Lock'");
+$two->result;
+$one->ask('COMMIT');
+is(sql($node, "SELECT partition FROM ulid_partitions('logs') LIMIT 1"), 'logs_p20240104', 'a pending partition is not listed');
+is(sql($node, "SELECT count(*) FROM ulid_create_partitions('logs', 'day', '2024-01-10', '2024-01-04')"), 1, 'other days are made');
+like(error_of($node, "SELECT ulid_drop_partitions('logs', '2024-01-05')"), qr/55000/, 'it is not dropped');
+my ($cure) = error_of($node, sprintf($create, '2024-01-04')) =~ /55000.*run: (.*?)\n/s;
+is(sql($node, "$cure;" . sprintf($create, '2024-01-04')), 3, 'its day is an error, whose hint cures it');
 
 is( sql($node, q{
 		CREATE FOREIGN DATA WRAPPER dummy;

@@ -3,29 +3,25 @@
  *	  What creating and dropping partitions share.
  *
  * Both work by ordinary statements with the caller's rights, so that event
- * triggers and other extensions see them.
+ * triggers and other extensions see them.  A statement needs names, and a name
+ * can pass to another table while we wait for a lock.  So all locks are taken
+ * first, by OID, and bounds and names are read afterwards.
  */
 #include "postgres.h"
 
 #include "catalog/pg_class.h"
 #include "executor/spi.h"
 #include "miscadmin.h"
+#include "storage/lmgr.h"
 #include "utils/acl.h"
-#include "utils/builtins.h"
 #include "utils/lsyscache.h"
 
 #include "partition/partition.h"
 
-/*
- * Check a call whose first argument is the parent, and return its partitions.
- * The lock makes a second caller wait, but not readers and writers.
- */
-List *
-ulid_start_maintenance(FunctionCallInfo fcinfo, Oid *default_partition)
+/* A scheduled job that quietly did nothing would go unnoticed. */
+void
+ulid_refuse_nulls(FunctionCallInfo fcinfo)
 {
-	Oid			parent = PG_GETARG_OID(0);
-
-	/* A scheduled job that quietly did nothing would go unnoticed. */
 	for (int i = 0; i < PG_NARGS(); i++)
 	{
 		if (PG_ARGISNULL(i))
@@ -34,17 +30,57 @@ ulid_start_maintenance(FunctionCallInfo fcinfo, Oid *default_partition)
 					 errmsg("argument %d of %s() must not be null",
 							i + 1, get_func_name(fcinfo->flinfo->fn_oid))));
 	}
-
-	/* Before the lock, which no one else may take */
-	if (!object_ownercheck(RelationRelationId, parent, GetUserId()))
-		aclcheck_error(ACLCHECK_NOT_OWNER, OBJECT_TABLE, get_rel_name(parent));
-	return ulid_read_partitions(parent, ShareUpdateExclusiveLock, default_partition);
 }
 
-char *
-ulid_quoted_name(Oid relid)
+/*
+ * Lock the parent as strongly as the work needs, and read its partitions.
+ * Returns false, with no lock, if there is no work.
+ *
+ * Only the partitions tell which lock that is.  A weaker one is given up before
+ * the wait for a stronger, since two sessions that both upgrade can deadlock.
+ */
+bool
+ulid_lock_parent(UlidParent *parent, Oid relid, UlidLockChooser choose, void *arg)
 {
-	return quote_qualified_identifier(get_namespace_name(get_rel_namespace(relid)), get_rel_name(relid));
+	LOCKMODE	held = AccessShareLock;
+
+	for (;;)
+	{
+		LOCKMODE	needed;
+
+		/* Before the lock, which no one else may take */
+		if (!object_ownercheck(RelationRelationId, relid, GetUserId()))
+			aclcheck_error(ACLCHECK_NOT_OWNER, OBJECT_TABLE, get_rel_name(relid));
+
+		ulid_read_parent(parent, relid, held);
+		needed = choose(parent, arg);
+		if (needed != NoLock && needed <= held)
+			return true;
+
+		UnlockRelationOid(relid, held);
+		if (needed == NoLock)
+			return false;
+		held = needed;
+	}
+}
+
+/* It takes no new rows, yet its range is not free, and someone wants its rows. */
+void
+ulid_refuse_detaching(const UlidParent *parent, const UlidPartition *partition)
+{
+	if (partition->detaching)
+		ereport(ERROR,
+				(errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+				 errmsg("partition \"%s\" is being detached", get_rel_name(partition->relid)),
+				 errhint("Wait for that to end. If it was interrupted, run: ALTER TABLE %s DETACH PARTITION %s FINALIZE",
+						 ulid_quoted_name(parent->relid), ulid_quoted_name(partition->relid))));
+}
+
+void
+ulid_hint_if_in_use(void *arg)
+{
+	if (geterrcode() == ERRCODE_OBJECT_IN_USE)
+		errhint("Call the function from a statement that does not read the table, with no cursor open on it.");
 }
 
 void

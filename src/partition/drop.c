@@ -4,8 +4,12 @@
  */
 #include "postgres.h"
 
+#include "access/relation.h"
 #include "catalog/pg_class.h"
+#include "catalog/pg_inherits.h"
+#include "commands/tablecmds.h"
 #include "funcapi.h"
+#include "storage/lmgr.h"
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
 #include "utils/timestamp.h"
@@ -15,34 +19,107 @@
 
 PG_FUNCTION_INFO_V1(ulid_drop_partitions);
 
+typedef struct Job
+{
+	TimestampTz older_than;
+	List	   *doomed;			/* OIDs, oldest first */
+} Job;
+
+static LOCKMODE
+find_doomed(const UlidParent *parent, void *arg)
+{
+	Job		   *job = arg;
+	ListCell   *cell;
+
+	job->doomed = NIL;
+	foreach(cell, parent->partitions)
+	{
+		UlidPartition *partition = lfirst(cell);
+
+		if (ulid_partition_until(partition) > job->older_than)
+			break;
+		ulid_refuse_detaching(parent, partition);
+		job->doomed = lappend_oid(job->doomed, partition->relid);
+	}
+	return job->doomed != NIL ? AccessExclusiveLock : NoLock;
+}
+
+/* After the parent: its partitions, in the order of DROP TABLE, then the rest */
+static void
+lock_others(const UlidParent *parent, List *doomed)
+{
+	List	   *linked = NIL;
+	ListCell   *cell;
+
+	if (OidIsValid(parent->default_partition))
+		LockRelationOid(parent->default_partition, AccessExclusiveLock);
+	foreach(cell, doomed)
+	{
+		Oid			relid = lfirst_oid(cell);
+
+		LockRelationOid(relid, AccessExclusiveLock);
+		(void) find_all_inheritors(relid, AccessExclusiveLock, NULL);
+
+		/* Only DETACH changes the tables at the other ends of its keys. */
+		if (ulid_keys_referring_to(relid) != NIL)
+			linked = list_concat_unique_oid(linked, ulid_tables_linked_to(relid));
+	}
+	list_sort(linked, list_oid_cmp);
+	foreach(cell, linked)
+		LockRelationOid(lfirst_oid(cell), AccessExclusiveLock);
+}
+
+/* DROP TABLE checks only the partition, but a running query may yet want that. */
+static void
+check_not_in_use(Oid relid)
+{
+	Relation	rel = relation_open(relid, NoLock);
+
+	CheckTableNotInUse(rel, "drop partitions of");
+	relation_close(rel, NoLock);
+}
+
+/* Returns the name that it had. */
+static char *
+drop_partition(Oid parent, Oid partition)
+{
+	List	   *keys = ulid_keys_referring_to(partition);
+	char	   *name = ulid_quoted_name(partition);
+
+	/* A foreign key refuses DROP outright, but lets DETACH pass. */
+	if (keys != NIL)
+	{
+		ulid_refuse_referring_rows(partition, keys);
+		ulid_run(psprintf("ALTER TABLE %s DETACH PARTITION %s", ulid_quoted_name(parent), name));
+	}
+	ulid_run(psprintf("DROP %sTABLE %s", get_rel_relkind(partition) == RELKIND_FOREIGN_TABLE ? "FOREIGN " : "", name));
+	return name;
+}
+
 Datum
 ulid_drop_partitions(PG_FUNCTION_ARGS)
 {
 	ReturnSetInfo *result = (ReturnSetInfo *) fcinfo->resultinfo;
-	Oid			default_partition;
-	List	   *partitions = ulid_start_maintenance(fcinfo, &default_partition);
-	char	   *parent = ulid_quoted_name(PG_GETARG_OID(0));
+	ErrorContextCallback callback = {.previous = error_context_stack,.callback = ulid_hint_if_in_use};
+	Job			job = {.older_than = PG_GETARG_TIMESTAMPTZ(1)};
+	UlidParent	parent;
 	ListCell   *cell;
 
+	ulid_refuse_nulls(fcinfo);
 	InitMaterializedSRF(fcinfo, MAT_SRF_USE_EXPECTED_DESC);
-	foreach(cell, partitions)
+	if (!ulid_lock_parent(&parent, PG_GETARG_OID(0), find_doomed, &job))
+		return (Datum) 0;
+	lock_others(&parent, job.doomed);
+
+	error_context_stack = &callback;
+	check_not_in_use(parent.relid);
+	foreach(cell, job.doomed)
 	{
-		UlidPartition *partition = lfirst(cell);
-		char	   *name;
-		Datum		value;
+		Datum		name = CStringGetTextDatum(drop_partition(parent.relid, lfirst_oid(cell)));
 		bool		isnull = false;
 
-		if (ulid_partition_until(partition) > PG_GETARG_TIMESTAMPTZ(1))
-			break;
-
-		/* A foreign key refuses DROP outright, but on DETACH checks its rows. */
-		name = ulid_quoted_name(partition->relid);
-		ulid_run(psprintf("ALTER TABLE %s DETACH PARTITION %s", parent, name));
-		ulid_run(psprintf("DROP %sTABLE %s",
-						  get_rel_relkind(partition->relid) == RELKIND_FOREIGN_TABLE ? "FOREIGN " : "", name));
-
-		value = CStringGetTextDatum(name);
-		tuplestore_putvalues(result->setResult, result->setDesc, &value, &isnull);
+		tuplestore_putvalues(result->setResult, result->setDesc, &name, &isnull);
 	}
+	error_context_stack = callback.previous;
 	return (Datum) 0;
 }

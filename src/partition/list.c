@@ -5,6 +5,7 @@
 #include "postgres.h"
 
 #include "access/relation.h"
+#include "catalog/pg_inherits.h"
 #include "funcapi.h"
 #include "partitioning/partbounds.h"
 #include "partitioning/partdesc.h"
@@ -14,7 +15,7 @@
 #include "utils/tuplestore.h"
 
 #include "partition/partition.h"
-#include "ulid_time.h"
+#include "time/milliseconds.h"
 
 PG_FUNCTION_INFO_V1(ulid_partitions);
 
@@ -51,28 +52,24 @@ read_edge(PartitionBoundInfo bounds, int i)
 	return edge;
 }
 
-/*
- * A list of UlidPartition in the order of their ids, which leaves out the
- * default partition.  It is current whatever the transaction's snapshot, and
- * the lock is kept.
- */
-List *
-ulid_read_partitions(Oid parent, LOCKMODE lock, Oid *default_partition)
+/* The result is current whatever the transaction's snapshot.  The lock is kept. */
+void
+ulid_read_parent(UlidParent *parent, Oid relid, LOCKMODE lock)
 {
-	Relation	rel = try_relation_open(parent, lock);
+	Relation	rel = try_relation_open(relid, lock);
 	PartitionDesc description;
 	PartitionBoundInfo bounds;
-	List	   *result = NIL;
+	ListCell   *cell;
 
 	if (rel == NULL)
 		ereport(ERROR,
 				(errcode(ERRCODE_UNDEFINED_TABLE),
-				 errmsg("relation with OID %u does not exist", parent)));
+				 errmsg("relation with OID %u does not exist", relid)));
 	check_key(rel);
 
 	description = RelationGetPartitionDesc(rel, false);
 	bounds = description->boundinfo;
-	*default_partition = get_default_oid_from_partdesc(description);
+	*parent = (UlidParent) {relid, NIL, get_default_oid_from_partdesc(description)};
 
 	/* Each bound is listed with the partition that ends at it, if any. */
 	for (int i = 1; bounds != NULL && i < bounds->ndatums; i++)
@@ -85,10 +82,18 @@ ulid_read_partitions(Oid parent, LOCKMODE lock, Oid *default_partition)
 		partition->relid = description->oids[bounds->indexes[i]];
 		partition->lower = read_edge(bounds, i - 1);
 		partition->upper = read_edge(bounds, i);
-		result = lappend(result, partition);
+		partition->detaching = description->detached_exist;
+		parent->partitions = lappend(parent->partitions, partition);
 	}
 	relation_close(rel, NoLock);
-	return result;
+
+	/* Apart from that loop, since reading a catalog may replace the description */
+	foreach(cell, parent->partitions)
+	{
+		UlidPartition *partition = lfirst(cell);
+
+		partition->detaching = partition->detaching && PartitionHasPendingDetach(partition->relid);
+	}
 }
 
 TimestampTz
@@ -134,14 +139,20 @@ ulid_return_partition(FunctionCallInfo fcinfo, const UlidPartition *partition)
 Datum
 ulid_partitions(PG_FUNCTION_ARGS)
 {
-	Oid			default_partition;
-	List	   *partitions = ulid_read_partitions(PG_GETARG_OID(0), AccessShareLock, &default_partition);
+	UlidParent	parent;
 	ListCell   *cell;
 
+	ulid_read_parent(&parent, PG_GETARG_OID(0), AccessShareLock);
 	InitMaterializedSRF(fcinfo, 0);
-	foreach(cell, partitions)
-		ulid_return_partition(fcinfo, lfirst(cell));
-	if (OidIsValid(default_partition))
-		return_row(fcinfo, default_partition, NULL);
+	foreach(cell, parent.partitions)
+	{
+		UlidPartition *partition = lfirst(cell);
+
+		/* New queries no longer see it either. */
+		if (!partition->detaching)
+			ulid_return_partition(fcinfo, partition);
+	}
+	if (OidIsValid(parent.default_partition))
+		return_row(fcinfo, parent.default_partition, NULL);
 	return (Datum) 0;
 }

@@ -8,7 +8,7 @@
 #include "nodes/pg_list.h"
 #include "storage/lockdefs.h"
 
-#include "ulid.h"
+#include "catalog.h"
 
 /* A partition's bound */
 typedef struct UlidEdge
@@ -23,17 +23,38 @@ typedef struct UlidPartition
 	Oid			relid;
 	UlidEdge	lower;
 	UlidEdge	upper;
+	bool		detaching;		/* by DETACH ... CONCURRENTLY */
 } UlidPartition;
 
+typedef struct UlidParent
+{
+	Oid			relid;
+	List	   *partitions;		/* in the order of their ids */
+	Oid			default_partition;	/* not among those */
+} UlidParent;
+
+/* The lock that the work on this parent needs, or NoLock if there is none */
+typedef LOCKMODE (*UlidLockChooser) (const UlidParent *parent, void *arg);
+
 /* list.c */
-extern List *ulid_read_partitions(Oid parent, LOCKMODE lock, Oid *default_partition);
+extern void ulid_read_parent(UlidParent *parent, Oid relid, LOCKMODE lock);
 extern TimestampTz ulid_partition_since(const UlidPartition *partition);
 extern TimestampTz ulid_partition_until(const UlidPartition *partition);
 extern void ulid_return_partition(FunctionCallInfo fcinfo, const UlidPartition *partition);
 
 /* command.c */
-extern List *ulid_start_maintenance(FunctionCallInfo fcinfo, Oid *default_partition);
-extern char *ulid_quoted_name(Oid relid);
+extern void ulid_refuse_nulls(FunctionCallInfo fcinfo);
+extern bool ulid_lock_parent(UlidParent *parent, Oid relid, UlidLockChooser choose, void *arg);
+extern void ulid_refuse_detaching(const UlidParent *parent, const UlidPartition *partition);
+extern void ulid_hint_if_in_use(void *arg);
 extern void ulid_run(const char *statement);
+
+/* foreign_keys.c */
+extern List *ulid_keys_referring_to(Oid partition);
+extern List *ulid_tables_linked_to(Oid partition);
+extern void ulid_refuse_referring_rows(Oid partition, List *keys);
+
+/* attach.c */
+extern bool ulid_add_partition(const UlidParent *parent, UlidPartition *partition, const char *label);
 
 #endif							/* ULID_PARTITION_H */

@@ -8,7 +8,7 @@ use Exporter 'import';
 use PostgreSQL::Test::Cluster;
 use PostgreSQL::Test::Utils;
 
-our @EXPORT_OK = qw(start_node sql error_of run_pgbench wait_for examples build_library);
+our @EXPORT_OK = qw(start_node sql error_of run_pgbench wait_for examples build_library schema_of);
 
 # A running server with the extension.  Options: conf (lines of
 # postgresql.conf), env (for the server alone) and init (arguments of init).
@@ -65,6 +65,16 @@ sub wait_for
 	$node->poll_query_until('postgres', "SELECT $condition")
 	  or die "timed out waiting for $condition";
 	return;
+}
+
+# The statements of pg_dump --schema-only, with these further options
+sub schema_of
+{
+	my ($node, @options) = @_;
+	my $dump;
+
+	IPC::Run::run([ 'pg_dump', '--schema-only', @options, $node->connstr('postgres') ], '>', \$dump) or die 'pg_dump failed';
+	return $dump =~ s/^(--.*|\\(un)?restrict .*|SET default_table_access_method.*|)\n//gmr;
 }
 
 # Compiles t/NAME.c, and returns the library's path.

@@ -1,0 +1,190 @@
+/*
+ * catalog.c
+ *	  Look-ups in the system catalogs that the server has no function for.
+ */
+#include "postgres.h"
+
+#include "access/genam.h"
+#include "access/htup_details.h"
+#include "access/table.h"
+#include "catalog/pg_attrdef.h"
+#include "catalog/pg_class.h"
+#include "executor/spi.h"
+#include "utils/builtins.h"
+#include "utils/fmgroids.h"
+#include "utils/guc.h"
+#include "utils/inval.h"
+#include "utils/lsyscache.h"
+#include "utils/rel.h"
+#include "utils/syscache.h"
+
+#include "catalog.h"
+
+/* Planning one window asks about the same few functions a dozen times. */
+static struct
+{
+	Oid			funcid;
+	PGFunction	address;
+}			addresses[64];
+
+static void
+forget_addresses(Datum arg, SysCacheIdentifier cache, uint32 hash)
+{
+	memset(addresses, 0, sizeof(addresses));
+}
+
+/* The C function behind a SQL function: an identity that no user can forge */
+PGFunction
+ulid_function_address(Oid funcid)
+{
+	static bool registered;
+	size_t		slot = funcid % lengthof(addresses);
+	FmgrInfo	info;
+
+	if (addresses[slot].funcid == funcid)
+		return addresses[slot].address;
+	if (!registered)
+		CacheRegisterSyscacheCallback(PROCOID, forget_addresses, 0);
+	registered = true;
+
+	fmgr_info(funcid, &info);
+	addresses[slot].funcid = funcid;
+	addresses[slot].address = info.fn_addr;
+	return info.fn_addr;
+}
+
+HeapTuple
+ulid_catalog_row(SysCacheIdentifier cache, Oid oid)
+{
+	HeapTuple	row = SearchSysCacheCopy1(cache, ObjectIdGetDatum(oid));
+
+	if (!HeapTupleIsValid(row))
+		elog(ERROR, "cache lookup failed for object %u", oid);
+	return row;
+}
+
+HeapTuple
+ulid_column_row(Oid relid, AttrNumber attnum)
+{
+	HeapTuple	row = SearchSysCacheCopyAttNum(relid, attnum);
+
+	if (!HeapTupleIsValid(row))
+		elog(ERROR, "cache lookup failed for attribute %d of relation %u", attnum, relid);
+	return row;
+}
+
+/* The rows whose columns, the first one or two of an index, have these OIDs */
+static List *
+scan_catalog(Oid catalog, Oid index, int nkeys, const AttrNumber *columns, const Oid *values)
+{
+	Relation	rel = table_open(catalog, AccessShareLock);
+	ScanKeyData keys[2];
+	SysScanDesc scan;
+	HeapTuple	row;
+	List	   *rows = NIL;
+
+	Assert(nkeys <= (int) lengthof(keys));
+	for (int i = 0; i < nkeys; i++)
+		ScanKeyInit(&keys[i], columns[i], BTEqualStrategyNumber, F_OIDEQ, ObjectIdGetDatum(values[i]));
+	scan = systable_beginscan(rel, index, true, NULL, nkeys, keys);
+	while ((row = systable_getnext(scan)) != NULL)
+		rows = lappend(rows, heap_copytuple(row));
+	systable_endscan(scan);
+	table_close(rel, AccessShareLock);
+	return rows;
+}
+
+List *
+ulid_rows_of(Oid catalog, Oid index, AttrNumber column, Oid oid)
+{
+	return scan_catalog(catalog, index, 1, &column, &oid);
+}
+
+Datum
+ulid_catalog_value(HeapTuple row, AttrNumber column, bool *isnull)
+{
+	Relation	catalog = table_open(row->t_tableOid, AccessShareLock);
+
+	/* heap_getattr() would inline a call that older minor releases lack. */
+	Datum		value = SPI_getbinval(row, RelationGetDescr(catalog), column, isnull);
+
+	table_close(catalog, AccessShareLock);
+	return value;
+}
+
+/* As it is stored.  Simplifying it could run its owner's functions. */
+Node *
+ulid_catalog_tree(HeapTuple row, AttrNumber column)
+{
+	bool		isnull;
+	Datum		tree = ulid_catalog_value(row, column, &isnull);
+
+	return isnull ? NULL : stringToNode(TextDatumGetCString(tree));
+}
+
+/* Or its generation expression; NULL if it has neither */
+Node *
+ulid_column_default(Oid relid, AttrNumber attnum)
+{
+	ListCell   *cell;
+
+	foreach(cell, ulid_rows_of(AttrDefaultRelationId, AttrDefaultIndexId, Anum_pg_attrdef_adrelid, relid))
+	{
+		if (((Form_pg_attrdef) GETSTRUCT((HeapTuple) lfirst(cell)))->adnum == attnum)
+			return ulid_catalog_tree(lfirst(cell), Anum_pg_attrdef_adbin);
+	}
+	return NULL;
+}
+
+List *
+ulid_dependents(Oid relid)
+{
+	static const AttrNumber columns[] = {Anum_pg_depend_refclassid, Anum_pg_depend_refobjid};
+	Oid			values[] = {RelationRelationId, relid};
+	List	   *rows = scan_catalog(DependRelationId, DependReferenceIndexId, 2, columns, values);
+	ListCell   *cell;
+
+	foreach(cell, rows)
+		lfirst(cell) = GETSTRUCT((HeapTuple) lfirst(cell));
+	return rows;
+}
+
+/* NULL for a constraint of another kind */
+UlidForeignKey *
+ulid_foreign_key(Oid constraint)
+{
+	HeapTuple	row = ulid_catalog_row(CONSTROID, constraint);
+	UlidForeignKey *key;
+
+	if (((Form_pg_constraint) GETSTRUCT(row))->contype != CONSTRAINT_FOREIGN)
+		return NULL;
+	key = palloc(sizeof(UlidForeignKey));
+	key->form = (Form_pg_constraint) GETSTRUCT(row);
+	DeconstructFkConstraintRow(row, &key->ncolumns, key->referring, key->referenced, key->operators,
+							   NULL, NULL, NULL, NULL);
+	return key;
+}
+
+/* The key that the user made, of which a partition's is a copy */
+Form_pg_constraint
+ulid_original_key(Form_pg_constraint key)
+{
+	while (OidIsValid(key->conparentid))
+		key = ULID_FORM(pg_constraint, CONSTROID, key->conparentid);
+	return key;
+}
+
+/* Until the caller's GUC nest level ends, deparsed names have their schemas. */
+void
+ulid_restrict_search_path(void)
+{
+	set_config_option("search_path", "pg_catalog, pg_temp", PGC_USERSET, PGC_S_SESSION, GUC_ACTION_SAVE, true, 0, false);
+}
+
+char *
+ulid_quoted_name(Oid relid)
+{
+	Form_pg_class table = ULID_FORM(pg_class, RELOID, relid);
+
+	return quote_qualified_identifier(get_namespace_name(table->relnamespace), NameStr(table->relname));
+}

@@ -1,0 +1,46 @@
+/*
+ * catalog.h
+ *	  Look-ups in the system catalogs that the server has no function for.
+ *
+ * Rows are copies, and need no release.
+ */
+#ifndef ULID_CATALOG_H
+#define ULID_CATALOG_H
+
+#include "access/htup_details.h"
+#include "catalog/pg_constraint.h"
+#include "catalog/pg_depend.h"
+#include "utils/syscache.h"
+
+#include "ulid.h"
+
+typedef struct UlidForeignKey
+{
+	Form_pg_constraint form;
+	int			ncolumns;
+	AttrNumber	referring[INDEX_MAX_KEYS];
+	AttrNumber	referenced[INDEX_MAX_KEYS];
+	Oid			operators[INDEX_MAX_KEYS];	/* referenced = referring */
+} UlidForeignKey;
+
+/* The fixed columns of a row that must exist */
+#define ULID_FORM(catalog, cache, oid) ((Form_##catalog) GETSTRUCT(ulid_catalog_row(cache, oid)))
+
+extern PGFunction ulid_function_address(Oid funcid);
+extern HeapTuple ulid_catalog_row(SysCacheIdentifier cache, Oid oid);
+extern HeapTuple ulid_column_row(Oid relid, AttrNumber attnum);
+extern Node *ulid_column_default(Oid relid, AttrNumber attnum);
+
+/* The rows with this OID in a column, which is the first of the index */
+extern List *ulid_rows_of(Oid catalog, Oid index, AttrNumber column, Oid oid);
+extern Datum ulid_catalog_value(HeapTuple row, AttrNumber column, bool *isnull);
+extern Node *ulid_catalog_tree(HeapTuple row, AttrNumber column);
+
+/* A Form_pg_depend for each use of a table or of one of its columns */
+extern List *ulid_dependents(Oid relid);
+extern UlidForeignKey *ulid_foreign_key(Oid constraint);
+extern Form_pg_constraint ulid_original_key(Form_pg_constraint key);
+extern void ulid_restrict_search_path(void);
+extern char *ulid_quoted_name(Oid relid);
+
+#endif							/* ULID_CATALOG_H */

@@ -1,0 +1,143 @@
+/*
+ * attach.c
+ *	  Make one partition, and attach it.
+ */
+#include "postgres.h"
+
+#include "access/xact.h"
+#include "catalog/pg_class.h"
+#include "commands/defrem.h"
+#include "commands/tablespace.h"
+#include "mb/pg_wchar.h"
+#include "miscadmin.h"
+#include "utils/acl.h"
+#include "utils/builtins.h"
+#include "utils/lsyscache.h"
+#include "utils/resowner.h"
+
+#include "partition/partition.h"
+
+/* Of the parent's name, so that the date survives in the names of indexes too */
+#define MAX_STEM_BYTES 40
+
+static char *
+edge_as_sql(const UlidEdge *edge)
+{
+	char		str[ULID_TEXT_LEN + 1] = "";
+
+	if (edge->infinite)
+		return "MAXVALUE";
+	ulid_encode(&edge->id, str);
+	return quote_literal_cstr(str);
+}
+
+static char *
+choose_name(Form_pg_class parent, const char *label)
+{
+	const char *stem = NameStr(parent->relname);
+	Oid			schema = parent->relnamespace;
+	char	   *plain = psprintf("%.*s_p%s", pg_mbcliplen(stem, (int) strlen(stem), MAX_STEM_BYTES), stem, label);
+	char	   *name = plain;
+
+	for (int n = 2; OidIsValid(get_relname_relid(name, schema)) ||
+		 SearchSysCacheExists2(TYPENAMENSP, CStringGetDatum(name), ObjectIdGetDatum(schema)); n++)
+		name = psprintf("%s_%d", plain, n);
+	return name;
+}
+
+/* A grant on a partition leads past the parent's privileges and policies. */
+static void
+revoke_default_privileges(Oid relid)
+{
+	bool		isnull;
+	Datum		value = ulid_catalog_value(ulid_catalog_row(RELOID, relid), Anum_pg_class_relacl, &isnull);
+	Acl		   *acl = isnull ? make_empty_acl() : DatumGetAclP(value);
+
+	for (int i = 0; i < ACL_NUM(acl); i++)
+	{
+		Oid			grantee = ACL_DAT(acl)[i].ai_grantee;
+
+		if (grantee != GetUserId())
+			ulid_run(psprintf("REVOKE ALL ON %s FROM %s", ulid_quoted_name(relid),
+							  grantee == ACL_ID_PUBLIC ? "PUBLIC" : quote_identifier(GetUserNameFromId(grantee, false))));
+	}
+}
+
+/*
+ * PARTITION OF would wait for every open reader of the parent, and stall all
+ * inserts behind it.  ATTACH does not, and it adds the parent's indexes,
+ * foreign keys and triggers just the same.
+ */
+static void
+create_and_attach(Form_pg_class parent, UlidPartition *partition, const char *label)
+{
+	char	   *name = choose_name(parent, label);
+	char	   *quoted = quote_qualified_identifier(get_namespace_name(parent->relnamespace), name);
+	char	   *quoted_parent = ulid_quoted_name(parent->oid);
+	StringInfoData create;
+
+	initStringInfo(&create);
+	appendStringInfo(&create, "CREATE TABLE %s (LIKE %s INCLUDING DEFAULTS INCLUDING CONSTRAINTS "
+					 "INCLUDING GENERATED INCLUDING STORAGE INCLUDING COMPRESSION)", quoted, quoted_parent);
+	if (OidIsValid(parent->relam))
+		appendStringInfo(&create, " USING %s", quote_identifier(get_am_name(parent->relam)));
+	if (OidIsValid(parent->reltablespace))
+		appendStringInfo(&create, " TABLESPACE %s", quote_identifier(get_tablespace_name(parent->reltablespace)));
+	ulid_run(create.data);
+	partition->relid = get_relname_relid(name, parent->relnamespace);
+
+	revoke_default_privileges(partition->relid);
+	if (parent->relowner != GetUserId())
+		ulid_run(psprintf("ALTER TABLE %s OWNER TO %s", quoted,
+						  quote_identifier(GetUserNameFromId(parent->relowner, false))));
+	ulid_run(psprintf("ALTER TABLE %s ATTACH PARTITION %s FOR VALUES FROM (%s) TO (%s)", quoted_parent, quoted,
+					  edge_as_sql(&partition->lower), edge_as_sql(&partition->upper)));
+}
+
+/*
+ * Returns false, with nothing made, if the default partition has rows in the
+ * range.  Only ATTACH can tell: a query of our own would be subject to row
+ * security, and to its snapshot.
+ */
+static bool
+try_beside_default(Form_pg_class parent, UlidPartition *partition, const char *label)
+{
+	MemoryContext context = CurrentMemoryContext;
+	ResourceOwner owner = CurrentResourceOwner;
+	ErrorData  *volatile error = NULL;
+
+	BeginInternalSubTransaction(NULL);
+	MemoryContextSwitchTo(context);
+	PG_TRY();
+	{
+		create_and_attach(parent, partition, label);
+		ReleaseCurrentSubTransaction();
+	}
+	PG_CATCH();
+	{
+		MemoryContextSwitchTo(context);
+		error = CopyErrorData();
+		FlushErrorState();
+		RollbackAndReleaseCurrentSubTransaction();
+	}
+	PG_END_TRY();
+	MemoryContextSwitchTo(context);
+	CurrentResourceOwner = owner;
+
+	/* A domain that rejects a bound raises the same code. */
+	if (error != NULL && (error->sqlerrcode != ERRCODE_CHECK_VIOLATION || error->datatype_name != NULL))
+		ReThrowError(error);
+	return error == NULL;
+}
+
+/* The label ends the name.  Returns false if the default partition is in the way. */
+bool
+ulid_add_partition(const UlidParent *parent, UlidPartition *partition, const char *label)
+{
+	Form_pg_class table = ULID_FORM(pg_class, RELOID, parent->relid);
+
+	if (OidIsValid(parent->default_partition))
+		return try_beside_default(table, partition, label);
+	create_and_attach(table, partition, label);
+	return true;
+}

@@ -1,0 +1,54 @@
+# The recipes of docs/partitions.md, run by a plain owner under row security, beside a writer.
+use strict;
+use warnings;
+
+use Session;
+use Test::More;
+use UlidTest qw(start_node sql error_of examples schema_of);
+
+my $page = 'docs/partitions.md';
+my $node = start_node('partition_recipes');
+my ($owner, $other) = map { Session->new($node) } 1, 2;
+my $hide = 'ENABLE ROW LEVEL SECURITY, FORCE ROW LEVEL SECURITY';
+my $insert = "SET lock_timeout = '1s'; INSERT INTO %s DEFAULT VALUES";
+
+sql($node, 'CREATE ROLE owner; GRANT CREATE ON SCHEMA public TO owner; GRANT CREATE ON DATABASE postgres TO owner');
+is($owner->ask('SET ROLE owner; SET client_min_messages = warning;' . (examples($page, 'sql'))[0]) =~ /ERROR/, '', 'the first example');
+
+$owner->ask(qq{
+	SELECT ulid_create_partitions('logs', 'day', '2020-01-03', '2020-01-01');
+	INSERT INTO logs VALUES (gen_ulid('2020-01-01')), (gen_ulid('2020-01-02'));
+	ALTER TABLE logs_p20200101 RENAME TO "Old; Log";
+	ALTER TABLE logs $hide});
+my $before = schema_of($node, '--table=logs', '--table=logs_p2[1-9]*', '--table=logs_p20[3-9]*', '--table=logs_p202[1-9]*');
+$other->ask('BEGIN; TABLE logs');
+$owner->block(examples($page, 'sql', 'Archiving'));
+is(error_of($node, sprintf $insert, 'logs'), '', 'archiving: writes go on while it waits for a reader');
+$other->ask('COMMIT');
+is($owner->result, '', 'archiving: it ends');
+is(sql($node, 'SELECT count(*) FROM archive."Old; Log" UNION ALL SELECT count(*) FROM archive.logs_p20200102 UNION ALL SELECT count(*) FROM logs'),
+	"1\n1\n2", 'archiving: the old rows are in the archive, and the new ones in the table');
+is(schema_of($node, '--table=logs', '--table=logs_p2[1-9]*', '--table=logs_p20[3-9]*', '--table=logs_p202[1-9]*'),
+	$before, 'archiving: the rest is as it was');
+
+my ($strays, $move) = examples($page, 'sql', 'Rows in the default partition');
+sql($node, "SET ROLE owner; ALTER TABLE logs NO FORCE ROW LEVEL SECURITY; $strays; ALTER TABLE logs_default $hide");
+like(error_of($node, "SET ROLE owner; $move"), qr/42501/, 'strays: rows that are hidden stop the recipe');
+sql($node, "ALTER TABLE logs_default NO FORCE ROW LEVEL SECURITY; SET ROLE owner; $move");
+is(sql($node, "SELECT tableoid::regclass::text ~ '^logs_p', count(*) FROM logs GROUP BY 1"), 't|3', 'strays: all rows are moved');
+
+my ($table, $prove, $swap) = examples($page, 'sql', 'Partitioning a full table');
+sql($node, "SET ROLE owner; $table; ALTER TABLE visits $hide");
+my $file = sql($node, "SELECT pg_relation_filenode('visits'), pg_relation_filenode('visits_pkey')");
+$before = schema_of($node, '--table=visits');
+is($owner->ask($prove), '', 'adopting: the bound is proved');
+$other->ask('BEGIN; INSERT INTO visits DEFAULT VALUES');
+$owner->block("SET client_min_messages = debug1; $swap");
+is($other->ask('INSERT INTO visits DEFAULT VALUES; COMMIT'), '', 'adopting: an open writer ends first');
+like($owner->result, qr/\A(?!.*ERROR).*"visits_early" is implied by existing constraints/s, 'adopting: the swap reads no rows');
+is(sql($node, "SELECT pg_relation_filenode('visits_early'), pg_relation_filenode('visits_early_pkey')"), $file, 'adopting: nothing is copied');
+is(sql($node, "INSERT INTO visits VALUES (gen_ulid(now() + '5 days')); SELECT count(*), count(DISTINCT tableoid) FROM visits"),
+	'1003|2', 'adopting: every row is there, and later ones go to new partitions');
+is(schema_of($node, '--table=visits') =~ s/\nPARTITION BY RANGE \(id\)//r, $before, 'adopting: the table differs only in being partitioned');
+
+done_testing();
