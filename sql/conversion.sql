@@ -58,6 +58,56 @@ TABLE t UNION ALL TABLE v UNION ALL TABLE c UNION ALL TABLE b;
 SELECT adrelid::regclass::text, pg_get_expr(adbin, adrelid) FROM pg_attrdef
 WHERE adrelid = ANY ('{t, v, c, b, u}'::regclass[]) ORDER BY 1;
 
+-- A domain's NOT NULL and default pass to its columns.
+CREATE DOMAIN old_id AS text NOT NULL DEFAULT homemade() CHECK (length(VALUE) = 26);
+CREATE TABLE f (id old_id PRIMARY KEY);
+CREATE TABLE g (f old_id REFERENCES f);
+SELECT ulid_conversion_sql('f', 'id') \gexec
+
+-- Listing runs no code of the table's owner.
+CREATE FUNCTION trap(boolean) RETURNS boolean IMMUTABLE LANGUAGE plpgsql AS $$BEGIN RETURN true; END$$;
+CREATE TABLE trapped (id uuid CHECK (trap(true)), n integer) PARTITION BY LIST ((n > 0 AND trap(true)));
+CREATE INDEX ON trapped (id) WHERE trap(true);
+CREATE OR REPLACE FUNCTION trap(boolean) RETURNS boolean IMMUTABLE LANGUAGE plpgsql AS $$BEGIN RAISE 'ran'; END$$;
+\connect
+SET search_path = shop, public;
+SET client_min_messages = warning;
+SELECT count(*) FROM ulid_conversion_sql('trapped', 'id');
+
+-- What keeps its meaning is converted, and what would not is refused.
+CREATE FUNCTION pg_temp.outcome(type text, statement text) RETURNS text LANGUAGE plpgsql AS $$
+DECLARE
+	step text;
+BEGIN
+	EXECUTE format('CREATE TABLE x (id %1$s PRIMARY KEY, parent %1$s REFERENCES x, other %1$s);
+		CREATE FUNCTION ok(x) RETURNS boolean IMMUTABLE LANGUAGE sql AS ''SELECT true''; %2$s', type, statement);
+	FOREACH step IN ARRAY ARRAY(SELECT s FROM ulid_conversion_sql('x', 'id') s WHERE s NOT IN ('BEGIN;', 'COMMIT;')) LOOP
+		EXECUTE step;
+	END LOOP;
+	INSERT INTO x VALUES (gen_ulid());
+	RAISE 'converted';
+EXCEPTION WHEN OTHERS THEN
+	RETURN CASE SQLSTATE WHEN '2BP01' THEN 'refused' ELSE SQLERRM END;
+END $$;
+SELECT pg_temp.outcome(type, CASE WHEN thing ~ '^CREATE' THEN thing ELSE format('ALTER TABLE x ADD CHECK (%s)', thing) END), type, thing
+FROM (VALUES
+	('uuid', 'ok(x)'),
+	('varchar(26)', 'parent < id AND parent IS DISTINCT FROM id'),
+	('char(26)', 'CREATE INDEX ON x (other) WHERE parent <> id'),
+	('uuid', 'CREATE INDEX ON x (coalesce(parent, id))'),
+	('text', $$id::ulid > timestamptz '2020-01-01'$$),
+	('text', $$id <> '01htqw311n1kr5g0y75m3ef00h'$$),
+	('uuid', 'CREATE TABLE y (id uuid REFERENCES x, n integer, UNIQUE (n) INCLUDE (id)); CREATE TABLE z (n integer REFERENCES y (n))'),
+	('varchar(26)', $$id <> '01htqw311n1kr5g0y75m3ef00h'$$),
+	('uuid', $$CREATE UNIQUE INDEX ON x (other) WHERE id::text LIKE '%-%'$$),
+	('varchar(36)', 'length(id) = 36'),
+	('varchar(26)', 'id = lower(id)'),
+	('text', 'id <> other'),
+	('uuid', $$x::text LIKE '%-%'$$),
+	('uuid', 'CREATE STATISTICS s ON (left(id::text, 8)) FROM x'),
+	('uuid', $$CREATE INDEX i ON x (id); UPDATE pg_index SET indisvalid = false WHERE indexrelid = 'i'::regclass$$)) v (type, thing);
+RESET client_min_messages;
+
 -- A value that is no id undoes it all.
 CREATE TABLE dirty (id text PRIMARY KEY);
 CREATE TABLE dirty_lines (id text REFERENCES dirty);
@@ -66,7 +116,7 @@ SELECT ulid_conversion_sql('dirty', 'id') \gexec
 SELECT count(*) FROM pg_constraint WHERE conname = 'dirty_lines_id_fkey';
 
 -- All that stands in the way is named at once.
-CREATE DOMAIN code AS text;
+CREATE DOMAIN code AS name;
 CREATE TABLE archive (id text PRIMARY KEY);
 CREATE TABLE busy (id text PRIMARY KEY CONSTRAINT shape CHECK (id ~ '^[0-9a-z]{26}$'),
 	short text GENERATED ALWAYS AS (left(id, 10)) STORED, note text CHECK (note ~ 'unrelated'));

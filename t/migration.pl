@@ -39,7 +39,7 @@ sub check_converted
 	return;
 }
 
-my ($show, $convert, $find) = examples($page, 'sql', 'Converting a key');
+my ($show, $convert, $find, $rename) = examples($page, 'sql', 'Converting a key');
 
 create_tables('uuid', 'gen_random_uuid()', "'018eafc1-8435-0cf0-5803-c72d06e78011'");
 my $before = sql($node, $files);
@@ -69,6 +69,12 @@ for my $type ('text', 'char(26)')
 create_tables('bytea', 'uuid_send(gen_random_uuid())', "'\\x018eafc184350cf05803c72d06e78011'");
 sql($node, $convert);
 check_converted('bytea');
+
+sql($node, 'CREATE DATABASE domain');
+sql($node, 'CREATE DOMAIN ulid AS text CHECK (length(VALUE) = 26)', 'domain');
+create_tables('ulid', 'md5(random()::text)', "'$known'", 'domain');
+sql($node, "$rename $convert", 'domain');
+check_converted('a domain called ulid', 'domain');
 
 # Writers go on throughout the short-lock route.  Each adds an order with a line,
 # notes it, and changes or deletes an older one.

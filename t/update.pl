@@ -25,7 +25,7 @@ sql($node, 'CREATE ROLE owner');
 # A trap for each function that the script names, for the arguments that would
 # fit better than the server's own, and for operators that lack an exact match
 at_first_version('planted');
-my %names = map { ($_ => 1) } slurp_file('ulid--1.0--1.1.sql') =~ /(\w+)\(/g;
+my %names = map { ($_ => 1) } map { slurp_file($_) =~ /(\w+)\(/g } glob 'ulid--*--*.sql';
 sql($node, $as_owner . q{
 	DO $do$
 	DECLARE
@@ -51,7 +51,7 @@ sql($node, $as_owner . q{
 	END $do$}, 'planted');
 like(error_of($node, "$as_owner SELECT to_regprocedure('now()')", 'planted'), qr/trap/, 'the traps are set');
 is(error_of($node, "$as_owner ALTER EXTENSION ulid UPDATE", 'planted'), '', 'the update springs none');
-is(sql($node, $version, 'planted'), '1.1', 'and is done');
+is(sql($node, $version, 'planted'), '1.2', 'and is done');
 
 # Until the update, the names that it adds are free for anyone to take.
 at_first_version('squatted');

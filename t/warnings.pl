@@ -67,7 +67,7 @@ else
 }
 
 is( error_of($node, 'REVOKE SELECT ON pg_constraint FROM PUBLIC; CREATE ROLE blind; SET ROLE blind; CREATE TEMP TABLE t ()'),
-	'', 'the event trigger fails no statement, even when it cannot read the catalogs');
+	'', 'the event trigger needs no right to read the catalogs');
 
 my $rival = 'CREATE CAST (varchar AS timestamptz) WITH INOUT AS IMPLICIT';
 my $warning = qr/WARNING: .* implicit cast from character varying to timestamp with time zone conflicts/;

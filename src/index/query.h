@@ -8,7 +8,7 @@
 #ifndef ULID_QUERY_H
 #define ULID_QUERY_H
 
-#include "boundary.h"
+#include "boundary/boundary.h"
 
 #define BOUNDARY_OFFSET 30
 

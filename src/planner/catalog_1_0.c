@@ -15,7 +15,7 @@
 #include "nodes/nodeFuncs.h"
 #include "optimizer/optimizer.h"
 
-#include "bounds.h"
+#include "time/operators.h"
 #include "planner/planner.h"
 
 /*

@@ -13,45 +13,11 @@
 #include "nodes/nodeFuncs.h"
 #include "optimizer/optimizer.h"
 #include "utils/builtins.h"
-#include "utils/inval.h"
 #include "utils/lsyscache.h"
 #include "utils/syscache.h"
 #include "utils/typcache.h"
 
 #include "planner/planner.h"
-
-/* Planning one window asks about the same few functions a dozen times. */
-static struct
-{
-	Oid			funcid;
-	PGFunction	address;
-}			addresses[64];
-
-static void
-forget_addresses(Datum arg, SysCacheIdentifier cache, uint32 hash)
-{
-	memset(addresses, 0, sizeof(addresses));
-}
-
-/* The C function behind a SQL function: an identity that no user can forge */
-PGFunction
-ulid_function_address(Oid funcid)
-{
-	static bool registered;
-	size_t		slot = funcid % lengthof(addresses);
-	FmgrInfo	info;
-
-	if (addresses[slot].funcid == funcid)
-		return addresses[slot].address;
-	if (!registered)
-		CacheRegisterSyscacheCallback(PROCOID, forget_addresses, 0);
-	registered = true;
-
-	fmgr_info(funcid, &info);
-	addresses[slot].funcid = funcid;
-	addresses[slot].address = info.fn_addr;
-	return info.fn_addr;
-}
 
 /* Never through search_path, where a function of the same name could hide ours */
 Expr *

@@ -7,7 +7,8 @@
 
 #include "nodes/pathnodes.h"
 
-#include "boundary.h"
+#include "boundary/boundary.h"
+#include "catalog.h"
 
 /*
  * What a condition stands for, which its estimate depends on.  The estimators
@@ -37,8 +38,10 @@ typedef struct UlidComparison
 	int			role;
 } UlidComparison;
 
+/* hook.c */
+extern void ulid_install_planner_hook(void);
+
 /* clauses.c */
-extern PGFunction ulid_function_address(Oid funcid);
 extern Expr *ulid_make_call(Oid schema, const char *name, List *args);
 extern Oid	ulid_find_operator(Oid left, StrategyNumber strategy, Oid right);
 extern Expr *ulid_make_comparison(Expr *left, StrategyNumber strategy, Expr *right);

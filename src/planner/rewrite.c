@@ -18,7 +18,7 @@
 #include "optimizer/optimizer.h"
 #include "utils/lsyscache.h"
 
-#include "bounds.h"
+#include "time/operators.h"
 #include "planner/planner.h"
 
 PG_FUNCTION_INFO_V1(ulid_time_support);

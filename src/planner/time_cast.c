@@ -9,7 +9,7 @@
 #include "utils/lsyscache.h"
 
 #include "planner/time_cast.h"
-#include "ulid_time.h"
+#include "time/milliseconds.h"
 
 /* A different bit for each of the three casts, and 0 for anything else */
 int

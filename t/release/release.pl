@@ -1,17 +1,21 @@
-# What the released version stored still opens, before and after the update.
+# What a released version stored still opens, and its programs still run, before
+# and after the update.
 #
-# That version is installed in the server under $ULID_RELEASED_OLD_INSTALL, which
+# That version, $ULID_RELEASED, is installed in the server under $ULID_RELEASED_OLD_INSTALL, which
 # dumps and pg_upgrade start from.  $ULID_RELEASED_INSTALL is this server with
 # that version, unless it cannot be built for this server.
 use strict;
 use warnings;
 
+use File::Basename qw(basename);
 use PostgreSQL::Test::Cluster;
 use PostgreSQL::Test::Utils;
 use Restored qw(new_node upgraded create_original check_restored);
+use Session;
 use Test::More;
 use UlidTest qw(sql);
 
+my $released = $ENV{ULID_RELEASED};
 my $folder = PostgreSQL::Test::Utils::tempdir();
 my $catalog = slurp_file('t/release/catalog.sql');
 my $version = "SELECT extversion FROM pg_extension WHERE extname = 'ulid'";
@@ -51,11 +55,22 @@ sub check_indexes
 	return;
 }
 
+# What the released version prints for the programs that were written for it
+my $printed;
+
+sub run_programs
+{
+	my ($node) = @_;
+
+	return sql($node, join('', map { slurp_file("t/release/programs_$_.sql") } grep { $_ le $released } qw(1.0 1.1)), 'original');
+}
+
 sub check_database
 {
 	my ($node, $fingerprint, $when) = @_;
 
 	check_indexes($node, $when);
+	is(run_programs($node), $printed, "$when: programs print the same");
 	check_restored($node, 'original', $fingerprint);
 
 	# That check added a row.
@@ -67,7 +82,7 @@ sub check_before_and_after_update
 {
 	my ($node, $fingerprint, $route) = @_;
 
-	is(sql($node, $version, 'original'), '1.0', "$route: the catalog is the released one");
+	is(sql($node, $version, 'original'), $released, "$route: the catalog is the released one");
 	check_database($node, $fingerprint, "$route, before the update");
 
 	is(sql($node, "ALTER EXTENSION ulid UPDATE; $version", 'original'), $current, "$route: the update");
@@ -83,8 +98,11 @@ sub check_before_and_after_update
 
 my ($old, $fingerprint) = start_released('old', $ENV{ULID_RELEASED_OLD_INSTALL});
 
-ok( slurp_file($old->config_data('--sharedir') . '/extension/ulid--1.0.sql') eq slurp_file('ulid--1.0.sql'),
-	'the released script is unchanged');
+for my $script (glob $old->config_data('--sharedir') . '/extension/ulid--*.sql')
+{
+	ok(slurp_file($script) eq slurp_file(basename($script)), basename($script) . ' is unchanged');
+}
+$printed = run_programs($old);
 $old->command_ok([ 'pg_dump', '-f', "$folder/dump", 'original' ], 'a dump by the released version');
 sql($old, "COPY deep TO '$folder/binary' (FORMAT binary)", 'original');
 
@@ -103,14 +121,27 @@ $node->stop;
 # The same server and files, under today's library
 if ($ENV{ULID_RELEASED_INSTALL})
 {
-	my ($released, $rows) = start_released('released', $ENV{ULID_RELEASED_INSTALL});
+	my ($same, $rows) = start_released('released', $ENV{ULID_RELEASED_INSTALL});
 	my $today = PostgreSQL::Test::Cluster->new('today');
 
-	$released->stop;
-	$released->backup_fs_cold('files');
-	$today->init_from_backup($released, 'files');
+	$same->stop;
+	$same->backup_fs_cold('files');
+	$today->init_from_backup($same, 'files');
 	$today->start;
 	check_before_and_after_update($today, $rows, 'new library');
+	$today->stop;
+
+	# A session that loaded the released library stays open while the files are replaced.
+	$same->start;
+	my $open = Session->new($same, 'original');
+	my $work = 'BEGIN; CREATE TEMP TABLE t (id ext.ulid PRIMARY KEY); ALTER TABLE t ADD n integer; INSERT INTO t VALUES (ext.gen_ulid());
+		SELECT count(*) FROM events JOIN parts USING (id) WHERE id::timestamptz < now() AND id > ext.ulid_min(\'epoch\'); ROLLBACK';
+
+	is($open->ask($work), 4320, 'an open session works before the update');
+	system_or_bail('install', glob($today->config_data($_->[0]) . "$_->[1]/ulid[.-]*"), $same->config_data($_->[0]) . $_->[1])
+	  for [ '--pkglibdir', '' ], [ '--sharedir', '/extension' ];
+	is(sql($same, "ALTER EXTENSION ulid UPDATE; $version", 'original'), $current, 'the update runs beside it');
+	is($open->ask($work), 4320, 'and it works afterwards');
 }
 
 done_testing();

@@ -1,5 +1,5 @@
 /*
- * boundary_time.c
+ * from_time.c
  *	  The boundary that goes with a time.
  *
  * Everything here is leakproof: no time, not even an infinite one, is an error.
@@ -10,8 +10,8 @@
 #include "utils/fmgrprotos.h"
 #include "utils/timestamp.h"
 
-#include "boundary.h"
-#include "ulid_time.h"
+#include "boundary/boundary.h"
+#include "time/milliseconds.h"
 
 PG_FUNCTION_INFO_V1(ulid_boundary_of_timestamptz);
 PG_FUNCTION_INFO_V1(ulid_boundary_of_timestamp);

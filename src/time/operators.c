@@ -1,5 +1,5 @@
 /*
- * bounds.c
+ * operators.c
  *	  Comparing an id with a time, and the range of ids that passes.
  *
  * Everything here is leakproof: no time, not even an infinite one, is an error.
@@ -8,9 +8,9 @@
 
 #include "utils/timestamp.h"
 
-#include "boundary.h"
-#include "bounds.h"
-#include "ulid_time.h"
+#include "boundary/boundary.h"
+#include "time/operators.h"
+#include "time/milliseconds.h"
 
 PG_FUNCTION_INFO_V1(ulid_lt_timestamptz);
 PG_FUNCTION_INFO_V1(ulid_le_timestamptz);

@@ -1,11 +1,11 @@
 /*
- * ulid_time.h
+ * milliseconds.h
  *	  Arithmetic between timestamps and the milliseconds in a ulid.
  *
  * Timestamps count microseconds from 2000, ulids milliseconds from 1970.
  */
-#ifndef ULID_TIME_H
-#define ULID_TIME_H
+#ifndef ULID_MILLISECONDS_H
+#define ULID_MILLISECONDS_H
 
 #include "ulid.h"
 
@@ -45,4 +45,4 @@ ulid_get_time(const Ulid *id)
 extern PGDLLEXPORT Datum ulid_to_timestamptz(PG_FUNCTION_ARGS);
 extern PGDLLEXPORT Datum ulid_epoch_ms(PG_FUNCTION_ARGS);
 
-#endif							/* ULID_TIME_H */
+#endif							/* ULID_MILLISECONDS_H */

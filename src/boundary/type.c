@@ -1,5 +1,5 @@
 /*
- * boundary.c
+ * type.c
  *	  The ulid_boundary type: input and output, and its order among ids.
  *
  * Ids and boundaries form one total order, so the type can join ulid's
@@ -12,7 +12,7 @@
 #include "nodes/nodes.h"
 #include "utils/fmgrprotos.h"
 
-#include "boundary.h"
+#include "boundary/boundary.h"
 
 PG_FUNCTION_INFO_V1(ulid_boundary_in);
 PG_FUNCTION_INFO_V1(ulid_boundary_recv);

@@ -1,0 +1,185 @@
+/*
+ * type.c
+ *	  The ulid type: input and output, comparison and hashing.
+ */
+#include "postgres.h"
+
+#include "common/hashfn.h"
+#include "lib/stringinfo.h"
+#include "libpq/pqformat.h"
+
+#include "ulid.h"
+
+PG_FUNCTION_INFO_V1(ulid_in);
+PG_FUNCTION_INFO_V1(ulid_out);
+PG_FUNCTION_INFO_V1(ulid_recv);
+PG_FUNCTION_INFO_V1(ulid_send);
+PG_FUNCTION_INFO_V1(ulid_is_valid);
+PG_FUNCTION_INFO_V1(ulid_eq);
+PG_FUNCTION_INFO_V1(ulid_ne);
+PG_FUNCTION_INFO_V1(ulid_lt);
+PG_FUNCTION_INFO_V1(ulid_le);
+PG_FUNCTION_INFO_V1(ulid_gt);
+PG_FUNCTION_INFO_V1(ulid_ge);
+PG_FUNCTION_INFO_V1(ulid_cmp);
+PG_FUNCTION_INFO_V1(ulid_smaller);
+PG_FUNCTION_INFO_V1(ulid_larger);
+PG_FUNCTION_INFO_V1(ulid_hash);
+PG_FUNCTION_INFO_V1(ulid_hash_extended);
+
+/* After a soft error the result is meaningless, and the caller ignores it. */
+Ulid *
+ulid_from_string(const char *str, size_t len, struct Node *escontext)
+{
+	Ulid	   *id = palloc(sizeof(Ulid));
+	UlidParseFault fault;
+	UlidParseStatus status = ulid_parse(str, len, id, &fault);
+
+	if (unlikely(status != ULID_PARSE_OK))
+		ulid_syntax_error(str, len, status, &fault, escontext);
+	return id;
+}
+
+Ulid *
+ulid_from_binary(const char *bytes, size_t len)
+{
+	if (len != ULID_LEN)
+		ereport(ERROR,
+				(errcode(ERRCODE_INVALID_BINARY_REPRESENTATION),
+				 errmsg("invalid length for a binary value of type %s", "ulid"),
+				 errdetail("Expected %d bytes, got %zu.", ULID_LEN, len),
+				 len == ULID_TEXT_LEN ?
+				 errhint("The binary form is the raw bytes of the id, not its text.") : 0));
+	return ulid_copy(bytes);
+}
+
+bytea *
+ulid_make_bytea(const void *bytes, size_t len)
+{
+	bytea	   *result = palloc(VARHDRSZ + len);
+
+	SET_VARSIZE(result, VARHDRSZ + len);
+	memcpy(VARDATA(result), bytes, len);
+	return result;
+}
+
+Datum
+ulid_in(PG_FUNCTION_ARGS)
+{
+	const char *str = PG_GETARG_CSTRING(0);
+
+	PG_RETURN_ULID_P(ulid_from_string(str, strlen(str), fcinfo->context));
+}
+
+Datum
+ulid_out(PG_FUNCTION_ARGS)
+{
+	char	   *str = palloc(ULID_TEXT_LEN + 1);
+
+	ulid_encode(PG_GETARG_ULID_P(0), str);
+	str[ULID_TEXT_LEN] = '\0';
+	PG_RETURN_CSTRING(str);
+}
+
+Datum
+ulid_recv(PG_FUNCTION_ARGS)
+{
+	StringInfo	buf = (StringInfo) PG_GETARG_POINTER(0);
+	int			len = buf->len - buf->cursor;
+
+	PG_RETURN_ULID_P(ulid_from_binary(pq_getmsgbytes(buf, len), len));
+}
+
+Datum
+ulid_send(PG_FUNCTION_ARGS)
+{
+	PG_RETURN_BYTEA_P(ulid_make_bytea(PG_GETARG_ULID_P(0), ULID_LEN));
+}
+
+Datum
+ulid_is_valid(PG_FUNCTION_ARGS)
+{
+	text	   *str = PG_GETARG_TEXT_PP(0);
+	Ulid		id;
+	UlidParseFault fault;
+
+	PG_RETURN_BOOL(ulid_parse(VARDATA_ANY(str), VARSIZE_ANY_EXHDR(str),
+							  &id, &fault) == ULID_PARSE_OK);
+}
+
+static inline int
+compare_args(FunctionCallInfo fcinfo)
+{
+	return ulid_compare(PG_GETARG_ULID_P(0), PG_GETARG_ULID_P(1));
+}
+
+Datum
+ulid_eq(PG_FUNCTION_ARGS)
+{
+	PG_RETURN_BOOL(memcmp(PG_GETARG_ULID_P(0), PG_GETARG_ULID_P(1), ULID_LEN) == 0);
+}
+
+Datum
+ulid_ne(PG_FUNCTION_ARGS)
+{
+	PG_RETURN_BOOL(compare_args(fcinfo) != 0);
+}
+
+Datum
+ulid_lt(PG_FUNCTION_ARGS)
+{
+	PG_RETURN_BOOL(compare_args(fcinfo) < 0);
+}
+
+Datum
+ulid_le(PG_FUNCTION_ARGS)
+{
+	PG_RETURN_BOOL(compare_args(fcinfo) <= 0);
+}
+
+Datum
+ulid_gt(PG_FUNCTION_ARGS)
+{
+	PG_RETURN_BOOL(compare_args(fcinfo) > 0);
+}
+
+Datum
+ulid_ge(PG_FUNCTION_ARGS)
+{
+	PG_RETURN_BOOL(compare_args(fcinfo) >= 0);
+}
+
+Datum
+ulid_cmp(PG_FUNCTION_ARGS)
+{
+	PG_RETURN_INT32(compare_args(fcinfo));
+}
+
+Datum
+ulid_smaller(PG_FUNCTION_ARGS)
+{
+	PG_RETURN_DATUM(PG_GETARG_DATUM(compare_args(fcinfo) <= 0 ? 0 : 1));
+}
+
+Datum
+ulid_larger(PG_FUNCTION_ARGS)
+{
+	PG_RETURN_DATUM(PG_GETARG_DATUM(compare_args(fcinfo) >= 0 ? 0 : 1));
+}
+
+/*
+ * Both hashes equal uuid's for the same bytes, so a converted key stays in its
+ * hash partition.  They are stored on disk and can never change.
+ */
+Datum
+ulid_hash(PG_FUNCTION_ARGS)
+{
+	return hash_any(PG_GETARG_ULID_P(0)->data, ULID_LEN);
+}
+
+Datum
+ulid_hash_extended(PG_FUNCTION_ARGS)
+{
+	return hash_any_extended(PG_GETARG_ULID_P(0)->data, ULID_LEN,
+							 PG_GETARG_INT64(1));
+}
