@@ -24,6 +24,7 @@ OBJS = \
 	src/core/crockford.o \
 	src/index/gin.o \
 	src/index/gist.o \
+	src/index/options.o \
 	src/index/sort.o \
 	src/partition/attach.o \
 	src/partition/calendar.o \
@@ -32,16 +33,26 @@ OBJS = \
 	src/partition/drop.o \
 	src/partition/foreign_keys.o \
 	src/partition/list.o \
-	src/planner/bound.o \
-	src/planner/cast_conditions.o \
-	src/planner/cast_dependents.o \
-	src/planner/cast_order.o \
-	src/planner/catalog_1_0.o \
 	src/planner/clauses.o \
-	src/planner/estimate.o \
 	src/planner/hook.o \
-	src/planner/rewrite.o \
-	src/planner/time_cast.o \
+	src/planner/id_time.o \
+	src/planner/table.o \
+	src/planner/time_indexes.o \
+	src/planner/conditions/catalog_1_0.o \
+	src/planner/conditions/forms.o \
+	src/planner/conditions/helpers.o \
+	src/planner/conditions/hull.o \
+	src/planner/conditions/members.o \
+	src/planner/conditions/operators.o \
+	src/planner/conditions/restate.o \
+	src/planner/conditions/uuid.o \
+	src/planner/estimates/histogram.o \
+	src/planner/estimates/joins.o \
+	src/planner/estimates/notes.o \
+	src/planner/estimates/ranges.o \
+	src/planner/estimates/survey.o \
+	src/planner/order/paths.o \
+	src/planner/order/sort_clause.o \
 	src/time/convert.o \
 	src/time/operators.o
 

@@ -12,5 +12,5 @@ void
 _PG_init(void)
 {
 	ulid_reserve_shared();
-	ulid_install_planner_hook();
+	ulid_install_planner_hooks();
 }

@@ -31,7 +31,7 @@ SET plan_cache_mode = force_generic_plan;
 
 -- How a query gets its rows
 CREATE FUNCTION pg_temp.how(query text) RETURNS text LANGUAGE sql AS $$
-	SELECT string_agg(trim(p, ' ->'), '; ') FROM plan(query) p WHERE p ~ 'Scan|Cond|Sort$|Removed'
+	SELECT string_agg(trim(p, ' ->'), '; ') FROM plan(query) p WHERE p ~ 'Scan|Cond|Sort$|Removed' AND p !~ 'NOT NULL'
 $$;
 SELECT condition, pg_temp.how('SELECT * FROM events_v WHERE ' || condition) FROM unnest(ARRAY[
 	$$created_at < '2024-01-02'$$,
@@ -59,7 +59,7 @@ SET enable_bitmapscan = off;
 -- What no index could serve is left as it was written.
 SELECT plan('SELECT * FROM events_v WHERE ' || condition) FROM unnest(ARRAY[
 	'created_at = clock_timestamp()', 'created_at < at', 'id::timestamp >= now()',
-	$$created_at::date = '2024-01-02'$$, 'created_at = ANY (ARRAY[now(), now()])']) condition;
+	$$date_trunc('day', created_at) = '2024-01-02'$$, 'id::timestamptz(2) >= now()']) condition;
 
 -- An equality would run a correlated subquery twice, and a full join takes no
 -- conditions but those it can merge or hash.
@@ -111,7 +111,7 @@ SELECT query, pg_temp.how(query) FROM unnest(ARRAY[
 	'SELECT max(ulid_epoch_ms(id)) FROM events']) query;
 SELECT min(created_at), max(created_at) FROM events_v WHERE tenant = 7;
 
--- ...unless something else decides between ties.
+-- ...also where something else decides between ties.
 SELECT query, pg_temp.how(query) FROM unnest(ARRAY[
 	'SELECT * FROM events_v ORDER BY created_at, id DESC LIMIT 20',
 	'SELECT * FROM events_v ORDER BY created_at, tenant LIMIT 20',
@@ -159,10 +159,15 @@ SET ulid.enable_time_rewrite = off;
 SELECT pg_temp.how(:'recent');
 RESET ulid.enable_time_rewrite;
 
--- An index on the cast keeps being used, for as long as it exists.
-CREATE INDEX on_cast ON events ((id::timestamptz));
-SELECT pg_temp.how(:'recent');
-DROP INDEX on_cast;
+-- A function that is replaced is no longer taken for the cast.
+CREATE FUNCTION impostor(ulid) RETURNS timestamptz IMMUTABLE LANGUAGE C SUPPORT ulid_time_support AS 'ulid', 'ulid_to_timestamptz';
+SELECT count(*) FROM events WHERE impostor(id) < '2024-01-02';
+CREATE OR REPLACE FUNCTION impostor(ulid) RETURNS timestamptz IMMUTABLE LANGUAGE plpgsql SUPPORT ulid_time_support
+AS $$BEGIN RETURN 'epoch'; END$$;
+SELECT count(*) FROM events WHERE impostor(id) < '2024-01-02';
+DROP FUNCTION impostor;
+
+-- A predicate on the cast can still be proved, and other indexes on it do no harm.
 CREATE INDEX under_cast ON events (tenant) WHERE id::timestamptz < '2024-01-02';
 SELECT pg_temp.how($$SELECT tenant FROM events_v WHERE created_at < '2024-01-02' ORDER BY tenant LIMIT 1$$);
 DROP INDEX under_cast;
@@ -182,13 +187,13 @@ SELECT pg_temp.how(:'day');
 SELECT pg_temp.how(replace(:'day', ' ''', ' date '''));
 SELECT trim(p) FROM plan('SELECT * FROM days ORDER BY id::timestamptz DESC LIMIT 20', ', ANALYZE, TIMING OFF') p WHERE p ~ 'Scan';
 
--- So is an index on the cast that only one partition has...
-CREATE INDEX on_one_day ON day_3 ((id::timestamptz));
-SELECT pg_temp.how('SELECT * FROM days WHERE id::timestamptz = now()');
+-- An index on the cast that only one partition has is used there.
+CREATE INDEX on_one_day ON day_3 (tenant, (id::timestamptz));
+SELECT pg_temp.how($$SELECT * FROM days WHERE tenant = 77 AND id::timestamptz >= '2024-01-05'$$);
 DROP INDEX on_one_day;
 SELECT pg_temp.how(:'day');
 
--- ...a partition key on the cast, and children's constraints.
+-- A partition key on the cast prunes, and so do children's constraints.
 CREATE TABLE by_cast (id ulid) PARTITION BY RANGE ((id::timestamptz));
 CREATE TABLE cast_1 PARTITION OF by_cast FOR VALUES FROM (MINVALUE) TO ('2024-01-02');
 CREATE TABLE cast_2 PARTITION OF by_cast DEFAULT;

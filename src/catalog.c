@@ -9,6 +9,8 @@
 #include "access/table.h"
 #include "catalog/pg_attrdef.h"
 #include "catalog/pg_class.h"
+#include "catalog/pg_extension.h"
+#include "commands/extension.h"
 #include "executor/spi.h"
 #include "utils/builtins.h"
 #include "utils/fmgroids.h"
@@ -51,6 +53,16 @@ ulid_function_address(Oid funcid)
 	addresses[slot].funcid = funcid;
 	addresses[slot].address = info.fn_addr;
 	return info.fn_addr;
+}
+
+/* The extension's, or InvalidOid */
+Oid
+ulid_schema(void)
+{
+	Oid			extension = get_extension_oid("ulid", true);
+	List	   *rows = ulid_rows_of(ExtensionRelationId, ExtensionOidIndexId, Anum_pg_extension_oid, extension);
+
+	return rows == NIL ? InvalidOid : ((Form_pg_extension) GETSTRUCT((HeapTuple) linitial(rows)))->extnamespace;
 }
 
 HeapTuple

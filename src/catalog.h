@@ -27,6 +27,7 @@ typedef struct UlidForeignKey
 #define ULID_FORM(catalog, cache, oid) ((Form_##catalog) GETSTRUCT(ulid_catalog_row(cache, oid)))
 
 extern PGFunction ulid_function_address(Oid funcid);
+extern Oid	ulid_schema(void);
 extern HeapTuple ulid_catalog_row(SysCacheIdentifier cache, Oid oid);
 extern HeapTuple ulid_column_row(Oid relid, AttrNumber attnum);
 extern Node *ulid_column_default(Oid relid, AttrNumber attnum);

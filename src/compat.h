@@ -18,6 +18,8 @@
 #include "varatt.h"
 
 #define ulid_nulling_joins(placeholder) ((placeholder)->phnullingrels)
+#define ulid_make_restrictinfo(root, clause, pseudoconstant, security_level) \
+	make_restrictinfo(root, clause, true, false, false, pseudoconstant, security_level, NULL, NULL, NULL)
 #else
 #include "nodes/nodeFuncs.h"
 
@@ -25,6 +27,9 @@ extern PGDLLEXPORT void _PG_init(void);
 
 /* A column goes to NULL by its place in the join tree, as a placeholder does. */
 #define ulid_nulling_joins(placeholder) NULL
+
+#define ulid_make_restrictinfo(root, clause, pseudoconstant, security_level) \
+	make_restrictinfo(root, clause, true, false, pseudoconstant, security_level, NULL, NULL, NULL)
 
 /* Used for tables only */
 #define object_ownercheck(catalog, relid, role) pg_class_ownercheck(relid, role)

@@ -53,8 +53,11 @@ sub check_queries
 
 check_queries('postgres', $first + $count - 1);
 
-sql($node, 'CREATE DATABASE not_updated');
-sql($node, "CREATE EXTENSION ulid VERSION '1.0'", 'not_updated');
-check_queries('not_updated', $first + int($count / 4));
+for my $version (qw(1.0 1.1))
+{
+	sql($node, "CREATE DATABASE \"at_$version\"");
+	sql($node, "CREATE EXTENSION ulid VERSION '$version'", "at_$version");
+	check_queries("at_$version", $first + min(int($count / 8), 2000));
+}
 
 done_testing();

@@ -1,6 +1,7 @@
--- The tables for generated queries.  Each in schema "tested" has a twin in
--- "witness" with no ulid and no index, and the time in real columns.
+-- The tables for generated queries.  Each in schema "base" has a view in "tested",
+-- and a twin in "witness" with no ulid and no index, and the time in real columns.
 SET timezone = 'UTC';
+CREATE SCHEMA base;
 CREATE SCHEMA tested;
 CREATE SCHEMA witness;
 
@@ -16,11 +17,14 @@ CREATE TABLE times AS
 SELECT t + us * interval '1 microsecond' AS t FROM moments, unnest('{-1000, -1, 0, 0, 1, 999, 1000}'::integer[]) us
 UNION ALL SELECT unnest('{-infinity, 4000-01-01 BC, 294000-12-31, infinity, NULL}'::timestamptz[]);
 
+-- Within a millisecond, neither n nor g is in the order of the ids.
 CREATE TABLE originals AS
-SELECT n::integer, (n % 4)::integer AS g, (SELECT t FROM times ORDER BY md5(t::text || n) NULLS FIRST LIMIT 1) AS ts,
-	(lpad(to_hex(ms), 12, '0') || repeat(byte, 10))::uuid AS id, t AS at, t AT TIME ZONE 'UTC' AS utc, ms
-FROM (SELECT row_number() OVER (ORDER BY t, byte) AS n, t, byte, (extract(epoch FROM t) * 1000)::bigint AS ms
-	FROM (TABLE moments UNION ALL SELECT NULL) m, unnest('{00, 80, 80, ff}'::text[]) byte) s;
+SELECT n::integer, (n * 7 % 11 % 4)::integer AS g, (SELECT t FROM times ORDER BY md5(t::text || n) NULLS FIRST LIMIT 1) AS ts,
+	(lpad(to_hex(ms), 12, '0') || repeat(byte, 10))::uuid AS id, t AS at, t AT TIME ZONE 'UTC' AS utc, ms,
+	t AS made, t AT TIME ZONE 'UTC' AS made_utc
+FROM (SELECT row_number() OVER (ORDER BY t, md5(t::text || byte)) AS n, t, byte, (extract(epoch FROM t) * 1000)::bigint AS ms
+	FROM (TABLE moments UNION ALL SELECT NULL) m, unnest('{00, 80, 80, ff}'::text[]) byte
+	UNION ALL SELECT 100 + i, '2024-01-02', to_hex(16 + i * 37 % 200), 1704153600000 FROM generate_series(1, 20) i) s;
 
 CREATE TABLE spans AS SELECT (row_number() OVER ())::integer AS n, t AS ts
 FROM (SELECT t FROM times ORDER BY md5(t::text) NULLS FIRST LIMIT 6) s;
@@ -28,29 +32,93 @@ INSERT INTO spans VALUES (7, '2024-01-02'), (8, 'infinity');
 CREATE INDEX ON spans (ts);
 
 CREATE DOMAIN event_id AS ulid;
-CREATE TABLE tested.parted (n integer, g integer, ts timestamptz, id ulid) PARTITION BY RANGE (id);
-CREATE TABLE parted_1 PARTITION OF tested.parted FOR VALUES FROM (MINVALUE) TO (ulid_max('1970-01-01'));
-CREATE TABLE parted_2 PARTITION OF tested.parted FOR VALUES FROM (ulid_max('1970-01-01')) TO (ulid_min('2000-01-01'));
-CREATE TABLE parted_3 PARTITION OF tested.parted FOR VALUES FROM (ulid_min('2024-01-02')) TO ('7ZZZZZZZZZZZZZZZZZZZZZZZZZ');
-CREATE TABLE parted_4 PARTITION OF tested.parted DEFAULT;
+CREATE DOMAIN event_uuid AS uuid;
 
+-- "made" is a stored generated column, or else the view's.  Some partitions end
+-- inside a millisecond.
 DO $$
 DECLARE
 	name text;
-	definition text;
+	type text;
+	stored boolean;
+	indexes text[];
+	index text;
+	made constant text := ', made timestamptz GENERATED ALWAYS AS (id::ulid::timestamptz) STORED,
+		made_utc timestamp(3) GENERATED ALWAYS AS (id::ulid::timestamp) STORED';
 BEGIN
-	FOR name, definition IN VALUES ('heap', '(n)'), ('btree', '(id)'), ('tenant', '(g, id DESC)'),
-		('gist', 'USING gist (id)'), ('gin', 'USING gin (id)'), ('domain', '(id)'), ('parted', '(id)'),
-		('brin', 'USING brin (id) WITH (pages_per_range = 1)'),
-		('multi', 'USING brin (id ulid_minmax_multi_ops) WITH (pages_per_range = 1)'),
-		('partial', $i$(id) WHERE id >= timestamptz '2024-01-02'$i$), ('expression', '((id::timestamptz))')
+	FOR name, type, stored, indexes IN VALUES
+		('heap', 'ulid', false, ARRAY['(n)']),
+		('btree', 'ulid', false, '{(id)}'),
+		('tenant', 'ulid', false, '{"(g, id DESC, n)"}'),
+		('pairs', 'ulid', false, '{"(id DESC NULLS LAST, g)"}'),
+		('gist', 'ulid', false, '{USING gist (id)}'),
+		('gin', 'ulid', false, '{USING gin (id)}'),
+		('domain', 'event_id', false, '{(id)}'),
+		('parted', 'ulid', false, '{(id)}'),
+		('brin', 'ulid', false, '{USING brin (id) WITH (pages_per_range = 1)}'),
+		('multi', 'ulid', false, '{USING brin (id ulid_minmax_multi_ops) WITH (pages_per_range = 1)}'),
+		('partial', 'ulid', false, $i${(id) WHERE id >= timestamptz '2024-01-02', (g) WHERE id::timestamptz < '2024-01-02'}$i$),
+		('expression', 'ulid', false, '{((id::timestamptz)), "(g, (id::timestamp))"}'),
+		('stored', 'ulid', true, '{(id), "(g, id)"}'),
+		('stored_indexed', 'ulid', true, $i${"(n, id)", (made), "(g, made_utc DESC)", (g) WHERE made >= '2024-01-02'}$i$),
+		('stored_parted', 'ulid', true, '{(id)}'),
+		('odd_parted', 'ulid', true, '{(id)}'),
+		('far_parted', 'ulid', true, '{}'),
+		('uuids', 'uuid', false, '{(id), "(g, id DESC)"}'),
+		('uuids_brin', 'uuid', false, '{USING brin (id) WITH (pages_per_range = 1), ((id::ulid))}'),
+		('uuids_stored', 'event_uuid', true, '{(id)}'),
+		('uuids_parted', 'uuid', true, '{(id)}')
 	LOOP
-		EXECUTE format('CREATE TABLE witness.%1$I AS TABLE originals;
-			CREATE TABLE IF NOT EXISTS tested.%1$I (n integer, g integer, ts timestamptz, id %2$s) WITH (fillfactor = 10);
-			INSERT INTO tested.%1$I SELECT n, g, ts, id::ulid FROM originals ORDER BY n;
-			CREATE INDEX ON tested.%1$I %3$s',
-			name, CASE name WHEN 'domain' THEN 'event_id' ELSE 'ulid' END, definition);
+		EXECUTE format('CREATE TABLE base.%I (n integer, g integer, ts timestamptz, id %s %s) %s', name, type,
+			CASE WHEN stored THEN made END, CASE WHEN name ~ 'parted' THEN 'PARTITION BY RANGE (id)' ELSE 'WITH (fillfactor = 10)' END);
+		IF name ~ 'parted' THEN
+			EXECUTE format($p$
+				CREATE TABLE %1$s_1 PARTITION OF base.%1$s FOR VALUES FROM (MINVALUE) TO (ulid_max('1970-01-01'));
+				CREATE TABLE %1$s_2 PARTITION OF base.%1$s FOR VALUES FROM (ulid_max('1970-01-01')) TO (ulid_min('2000-01-01'));
+				CREATE TABLE %1$s_3 PARTITION OF base.%1$s FOR VALUES FROM (ulid_min('2024-01-02')) TO ('01HK3QGM00G000000000000000'::ulid);
+				CREATE TABLE %1$s_4 PARTITION OF base.%1$s FOR VALUES FROM ('01HK3QGM00G000000000000000'::ulid) TO ('7ZZZZZZZZZZZZZZZZZZZZZZZZZ'::ulid);
+				CREATE TABLE %1$s_5 PARTITION OF base.%1$s DEFAULT$p$, name);
+		END IF;
+		EXECUTE format('INSERT INTO base.%1$I SELECT n, g, ts, id::ulid FROM originals ORDER BY n;
+			CREATE VIEW tested.%1$I AS SELECT n, g, ts, id::ulid, %2$s FROM base.%1$I;
+			CREATE TABLE witness.%1$I AS TABLE originals',
+			name, CASE WHEN stored THEN 'made, made_utc' ELSE 'id::ulid::timestamptz AS made, id::ulid::timestamp(3) AS made_utc' END);
+		FOREACH index IN ARRAY indexes LOOP
+			EXECUTE format('CREATE INDEX ON base.%I %s', name, index);
+		END LOOP;
 	END LOOP;
+END $$;
+CREATE STATISTICS for_stored ON (id::ulid::timestamptz) FROM base.uuids_stored;
+CREATE STATISTICS for_parted ON (id::ulid::timestamptz) FROM base.uuids_parted;
+
+-- In these partitions "made" is not the id's time: one is foreign, one is attached
+-- with another expression, and one changes its own, where the server allows that.
+CREATE EXTENSION postgres_fdw;
+DO $$
+DECLARE
+	version constant integer := current_setting('server_version_num');
+BEGIN
+	EXECUTE format('CREATE SERVER self FOREIGN DATA WRAPPER postgres_fdw OPTIONS (host %L, port %L, dbname %L, extensions ''ulid'')',
+		current_setting('unix_socket_directories'), current_setting('port'), current_database());
+	CREATE USER MAPPING FOR CURRENT_USER SERVER self;
+	CREATE TABLE remote AS SELECT n, g, ts, id, ts AS made, made_utc FROM far_parted_4;
+	DROP TABLE far_parted_4;
+	CREATE FOREIGN TABLE far PARTITION OF base.far_parted
+		FOR VALUES FROM ('01HK3QGM00G000000000000000') TO ('7ZZZZZZZZZZZZZZZZZZZZZZZZZ') SERVER self OPTIONS (table_name 'remote');
+	UPDATE witness.far_parted SET made = ts WHERE n IN (SELECT n FROM remote);
+
+	IF version >= 160000 THEN
+		CREATE TABLE late (made timestamptz GENERATED ALWAYS AS (ts) STORED, id ulid, n integer, g integer, ts timestamptz,
+			made_utc timestamp(3) GENERATED ALWAYS AS (id::timestamp) STORED);
+		INSERT INTO late (id, n, g, ts) SELECT id, n, g, ts FROM odd_parted_2;
+		DROP TABLE odd_parted_2;
+		ALTER TABLE base.odd_parted ATTACH PARTITION late FOR VALUES FROM (ulid_max('1970-01-01')) TO (ulid_min('2000-01-01'));
+		UPDATE witness.odd_parted SET made = ts WHERE n IN (SELECT n FROM late);
+	END IF;
+	IF version >= 170000 THEN
+		EXECUTE 'ALTER TABLE odd_parted_3 ALTER made SET EXPRESSION AS (ts)';
+		UPDATE witness.odd_parted SET made = ts WHERE n IN (SELECT n FROM odd_parted_3);
+	END IF;
 END $$;
 
 CREATE VIEW tested.barrier WITH (security_barrier) AS SELECT * FROM tested.btree WHERE n % 7 > 0;

@@ -51,5 +51,8 @@ extern PGDLLEXPORT Datum ulid_boundary_of_timestamp(PG_FUNCTION_ARGS);
 extern PGDLLEXPORT Datum ulid_boundary_of_date(PG_FUNCTION_ARGS);
 extern PGDLLEXPORT Datum ulid_boundary_of_utc_date(PG_FUNCTION_ARGS);
 extern PGDLLEXPORT Datum ulid_boundary_of_epoch_ms(PG_FUNCTION_ARGS);
+extern PGDLLEXPORT Datum ulid_boundary_of_day(PG_FUNCTION_ARGS);
+extern PGDLLEXPORT Datum ulid_boundary_of_day_in(PG_FUNCTION_ARGS);
+extern PGDLLEXPORT Datum ulid_boundary_uuid(PG_FUNCTION_ARGS);
 
 #endif							/* ULID_BOUNDARY_H */

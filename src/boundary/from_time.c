@@ -2,7 +2,7 @@
  * from_time.c
  *	  The boundary that goes with a time.
  *
- * Everything here is leakproof: no time, not even an infinite one, is an error.
+ * No time, not even an infinite one, is an error here.
  */
 #include "postgres.h"
 
@@ -18,6 +18,8 @@ PG_FUNCTION_INFO_V1(ulid_boundary_of_timestamp);
 PG_FUNCTION_INFO_V1(ulid_boundary_of_date);
 PG_FUNCTION_INFO_V1(ulid_boundary_of_utc_date);
 PG_FUNCTION_INFO_V1(ulid_boundary_of_epoch_ms);
+PG_FUNCTION_INFO_V1(ulid_boundary_of_day);
+PG_FUNCTION_INFO_V1(ulid_boundary_of_day_in);
 
 /*
  * A cast can overflow where a comparison does not.  So a date or a timestamp is
@@ -81,4 +83,42 @@ ulid_boundary_of_epoch_ms(PG_FUNCTION_ARGS)
 	int64		ms = PG_GETARG_INT64(0);
 
 	PG_RETURN_INT64(ms < 0 ? 0 : ms > ULID_MAX_MS ? ULID_BOUNDARY_END : ms + PG_GETARG_BOOL(1));
+}
+
+/*
+ * A boundary at or before the first instant of a local day, or else after its
+ * last.  The zone is text, or 0 for the session's.
+ *
+ * A day is not always from one midnight to the next.  In Havana a midnight comes
+ * twice, and in St John's a day once began for a minute before the clocks went
+ * back.  So the midnight is read by the offsets of the days around it too, and
+ * the outermost reading counts.
+ */
+static UlidBoundary
+boundary_of_day(DateADT date, bool after, Datum zone)
+{
+	Timestamp	midnight = midnight_of(date) + (after ? USECS_PER_DAY : 0);
+	TimestampTz result = after ? DT_NOBEGIN : DT_NOEND;
+
+	for (int64 shift = -USECS_PER_DAY; shift <= USECS_PER_DAY; shift += USECS_PER_DAY)
+	{
+		Datum		local = TimestampGetDatum(midnight + shift);
+		TimestampTz t = DatumGetTimestampTz(zone ? DirectFunctionCall2(timestamp_zone, zone, local) :
+											DirectFunctionCall1(timestamp_timestamptz, local)) - shift;
+
+		result = after ? Max(result, t) : Min(result, t);
+	}
+	return ulid_boundary_of_time(result, false);
+}
+
+Datum
+ulid_boundary_of_day(PG_FUNCTION_ARGS)
+{
+	PG_RETURN_INT64(boundary_of_day(PG_GETARG_DATEADT(0), PG_GETARG_BOOL(1), 0));
+}
+
+Datum
+ulid_boundary_of_day_in(PG_FUNCTION_ARGS)
+{
+	PG_RETURN_INT64(boundary_of_day(PG_GETARG_DATEADT(0), PG_GETARG_BOOL(1), PG_GETARG_DATUM(2)));
 }

@@ -16,6 +16,7 @@
 
 PG_FUNCTION_INFO_V1(ulid_boundary_in);
 PG_FUNCTION_INFO_V1(ulid_boundary_recv);
+PG_FUNCTION_INFO_V1(ulid_boundary_uuid);
 
 static Datum
 checked(int64 ms, Node *escontext)
@@ -85,4 +86,22 @@ ulid_boundary_as_id(StrategyNumber strategy, UlidBoundary boundary, Ulid *limit)
 	}
 	ulid_set_first_of(limit, boundary);
 	return strategy;
+}
+
+/*
+ * The first uuid from the boundary on, or else the last one before it.  At the
+ * ends there is none, and no uuid passes a comparison with the NULL.
+ */
+Datum
+ulid_boundary_uuid(PG_FUNCTION_ARGS)
+{
+	bool		before = PG_GETARG_BOOL(1);
+	int64		ms = PG_GETARG_INT64(0) - before;
+	Ulid	   *id;
+
+	if (ms < 0 || ms > ULID_MAX_MS)
+		PG_RETURN_NULL();
+	id = palloc(sizeof(Ulid));
+	(before ? ulid_set_last_of : ulid_set_first_of) (id, ms);
+	PG_RETURN_ULID_P(id);
 }

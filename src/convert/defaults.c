@@ -10,7 +10,6 @@
 
 #include "catalog/pg_index.h"
 #include "catalog/pg_proc.h"
-#include "catalog/pg_type.h"
 #include "common/string.h"
 #include "nodes/nodeFuncs.h"
 #include "utils/builtins.h"
@@ -88,10 +87,6 @@ ulid_new_default(const UlidConversion *conversion, const UlidReached *table, Att
 		return NULL;
 	note_calls(old, &calls);
 	if (!calls.timed && (calls.random || (calls.is_volatile && is_key(table, attnum))))
-	{
-		Oid			schema = ULID_FORM(pg_type, TYPEOID, conversion->ulid)->typnamespace;
-
-		return psprintf("%s.gen_ordered_ulid()", quote_identifier(get_namespace_name(schema)));
-	}
+		return psprintf("%s.gen_ordered_ulid()", quote_identifier(get_namespace_name(ulid_schema())));
 	return psprintf("(%s)::%s", deparse_expression(old, NIL, false, false), format_type_be_qualified(conversion->ulid));
 }

@@ -20,15 +20,13 @@
 /* Of the parent's name, so that the date survives in the names of indexes too */
 #define MAX_STEM_BYTES 40
 
+/* In a UUID's spelling, which both types read */
 static char *
 edge_as_sql(const UlidEdge *edge)
 {
-	char		str[ULID_TEXT_LEN + 1] = "";
-
 	if (edge->infinite)
 		return "MAXVALUE";
-	ulid_encode(&edge->id, str);
-	return quote_literal_cstr(str);
+	return quote_literal_cstr(DatumGetCString(DirectFunctionCall1(uuid_out, UlidPGetDatum(&edge->id))));
 }
 
 static char *

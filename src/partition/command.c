@@ -14,6 +14,7 @@
 #include "miscadmin.h"
 #include "storage/lmgr.h"
 #include "utils/acl.h"
+#include "utils/builtins.h"
 #include "utils/lsyscache.h"
 
 #include "partition/partition.h"
@@ -30,6 +31,29 @@ ulid_refuse_nulls(FunctionCallInfo fcinfo)
 					 errmsg("argument %d of %s() must not be null",
 							i + 1, get_func_name(fcinfo->flinfo->fn_oid))));
 	}
+}
+
+/* Unless a CHECK on the key shows that the owner has thought of them */
+static void
+remind_of_random_ids(const UlidParent *parent)
+{
+	ListCell   *cell;
+
+	if (parent->uuid_key == InvalidAttrNumber)
+		return;
+	foreach(cell, ulid_dependents(parent->relid))
+	{
+		Form_pg_depend use = lfirst(cell);
+
+		if (use->classid == ConstraintRelationId && use->refobjsubid == parent->uuid_key &&
+			ULID_FORM(pg_constraint, CONSTROID, use->objid)->contype == CONSTRAINT_CHECK)
+			return;
+	}
+	ereport(NOTICE,
+			(errmsg("table \"%s\" is partitioned by the time in its uuids", get_rel_name(parent->relid)),
+			 errdetail("Random (version 4) and version 1 UUIDs have no such time, so dropping old partitions drops them arbitrarily."),
+			 errhint("If all its ids are of version 7, keep others out with CHECK (substr(%s::text, 15, 1) = '7').",
+					 quote_identifier(get_attname(parent->relid, parent->uuid_key, false)))));
 }
 
 /*
@@ -55,7 +79,10 @@ ulid_lock_parent(UlidParent *parent, Oid relid, UlidLockChooser choose, void *ar
 		ulid_read_parent(parent, relid, held);
 		needed = choose(parent, arg);
 		if (needed != NoLock && needed <= held)
+		{
+			remind_of_random_ids(parent);
 			return true;
+		}
 
 		UnlockRelationOid(relid, held);
 		if (needed == NoLock)

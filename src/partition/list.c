@@ -9,6 +9,7 @@
 #include "funcapi.h"
 #include "partitioning/partbounds.h"
 #include "partitioning/partdesc.h"
+#include "utils/fmgroids.h"
 #include "utils/partcache.h"
 #include "utils/rel.h"
 #include "utils/timestamp.h"
@@ -19,7 +20,8 @@
 
 PG_FUNCTION_INFO_V1(ulid_partitions);
 
-static void
+/* Returns the key column if it is a uuid, and else 0. */
+static AttrNumber
 check_key(Relation rel)
 {
 	PartitionKey key;
@@ -35,11 +37,12 @@ check_key(Relation rel)
 	 */
 	key = RelationGetPartitionKey(rel);
 	if (key->strategy != PARTITION_STRATEGY_RANGE || key->partnatts != 1 ||
-		key->partattrs[0] == InvalidAttrNumber || key->partsupfunc[0].fn_addr != ulid_cmp)
+		key->partattrs[0] == InvalidAttrNumber || (key->partsupfunc[0].fn_addr != ulid_cmp && key->partsupfunc[0].fn_oid != F_UUID_CMP))
 		ereport(ERROR,
 				(errcode(ERRCODE_WRONG_OBJECT_TYPE),
-				 errmsg("table \"%s\" is not partitioned by range on one ulid column",
+				 errmsg("table \"%s\" is not partitioned by range on one ulid or uuid column",
 						RelationGetRelationName(rel))));
+	return key->partsupfunc[0].fn_oid == F_UUID_CMP ? key->partattrs[0] : InvalidAttrNumber;
 }
 
 static UlidEdge
@@ -57,6 +60,7 @@ void
 ulid_read_parent(UlidParent *parent, Oid relid, LOCKMODE lock)
 {
 	Relation	rel = try_relation_open(relid, lock);
+	AttrNumber	uuid_key;
 	PartitionDesc description;
 	PartitionBoundInfo bounds;
 	ListCell   *cell;
@@ -65,11 +69,11 @@ ulid_read_parent(UlidParent *parent, Oid relid, LOCKMODE lock)
 		ereport(ERROR,
 				(errcode(ERRCODE_UNDEFINED_TABLE),
 				 errmsg("relation with OID %u does not exist", relid)));
-	check_key(rel);
+	uuid_key = check_key(rel);
 
 	description = RelationGetPartitionDesc(rel, false);
 	bounds = description->boundinfo;
-	*parent = (UlidParent) {relid, NIL, get_default_oid_from_partdesc(description)};
+	*parent = (UlidParent) {relid, uuid_key, NIL, get_default_oid_from_partdesc(description)};
 
 	/* Each bound is listed with the partition that ends at it, if any. */
 	for (int i = 1; bounds != NULL && i < bounds->ndatums; i++)

@@ -29,6 +29,7 @@ typedef struct UlidPartition
 typedef struct UlidParent
 {
 	Oid			relid;
+	AttrNumber	uuid_key;		/* its key column, if that is a uuid */
 	List	   *partitions;		/* in the order of their ids */
 	Oid			default_partition;	/* not among those */
 } UlidParent;

@@ -1,12 +1,13 @@
 /*
  * clauses.c
- *	  Find the extension's functions and operators, and build conditions of them.
+ *	  Find the extension's functions and operators, and build and read conditions.
  *
- * A builder returns NULL if an object is missing, as under a catalog at 1.0 or
+ * A builder returns NULL if an object is missing, as under an older catalog or
  * midway through pg_upgrade, and passes on a NULL operand.
  */
 #include "postgres.h"
 
+#include "access/nbtree.h"
 #include "catalog/pg_proc.h"
 #include "catalog/pg_type.h"
 #include "nodes/makefuncs.h"
@@ -18,6 +19,12 @@
 #include "utils/typcache.h"
 
 #include "planner/planner.h"
+
+static bool
+is_value(const Expr *expr)
+{
+	return IsA(expr, Const) && !((const Const *) expr)->constisnull;
+}
 
 /* Never through search_path, where a function of the same name could hide ours */
 Expr *
@@ -34,6 +41,25 @@ ulid_make_call(Oid schema, const char *name, List *args)
 		return NULL;
 	return (Expr *) makeFuncExpr(funcid, get_func_rettype(funcid), args,
 								 InvalidOid, InvalidOid, COERCE_EXPLICIT_CALL);
+}
+
+/*
+ * Under an older catalog, anyone could have created a function of this name.  It
+ * would then run with the rights of whoever runs the query.
+ */
+Expr *
+ulid_make_own_call(Oid schema, const UlidFunction *function, List *args)
+{
+	FuncExpr   *call = (FuncExpr *) ulid_make_call(schema, function->name, args);
+
+	return call != NULL && ulid_function_address(call->funcid) == function->address ? (Expr *) call : NULL;
+}
+
+/* In the default order of the type, or else InvalidStrategy */
+StrategyNumber
+ulid_strategy_of(Oid opno, Oid type)
+{
+	return (StrategyNumber) get_op_opfamily_strategy(opno, lookup_type_cache(type, TYPECACHE_BTREE_OPFAMILY)->btree_opf);
 }
 
 Oid
@@ -69,33 +95,95 @@ ulid_make_id_limit(Oid type, StrategyNumber *strategy, UlidBoundary boundary)
 	return (Expr *) makeConst(type, -1, InvalidOid, ULID_LEN, UlidPGetDatum(limit), false, false);
 }
 
-/* One of the four inequalities with a time, as "id >= b" or "id < b" */
+/*
+ * One of the four inequalities with a time, as "id >= b" or "id < b".  The
+ * function makes b from (time, after), or from (time, after, zone).
+ */
 Expr *
-ulid_make_time_limit(const UlidComparison *cmp, const UlidBoundaryFunction *function)
+ulid_make_time_limit(const UlidComparison *cmp, const UlidFunction *function)
 {
 	StrategyNumber strategy = cmp->strategy < BTEqualStrategyNumber ?
 	BTLessStrategyNumber : BTGreaterEqualStrategyNumber;
 	bool		after = strategy != cmp->strategy;
-	Const	   *constant = (Const *) cmp->time;
-	FuncExpr   *call;
+	List	   *args;
 
 	/* Partial indexes and constraints can be proved from a plain id. */
-	if (function->immutable && IsA(constant, Const) && !constant->constisnull)
+	if (function->immutable && is_value(cmp->time) && (cmp->zone == NULL || is_value(cmp->zone)))
 	{
-		Datum		boundary = DirectFunctionCall2(function->address, constant->constvalue, BoolGetDatum(after));
+		Datum		boundary = DirectFunctionCall3(function->address, ((Const *) cmp->time)->constvalue, BoolGetDatum(after),
+												   cmp->zone ? ((Const *) cmp->zone)->constvalue : 0);
 		Expr	   *limit = ulid_make_id_limit(exprType((Node *) cmp->id), &strategy, DatumGetInt64(boundary));
 
 		return ulid_make_comparison(cmp->id, strategy, limit);
 	}
 
-	/*
-	 * Under a catalog at 1.0, anyone could have created a function of this
-	 * name.  It would then run with the rights of whoever compares.
-	 */
-	call = (FuncExpr *) ulid_make_call(cmp->schema, function->name,
-									   list_make2(cmp->time, makeBoolConst(after, false)));
-	if (call == NULL || ulid_function_address(call->funcid) != function->address)
+	args = list_make2(cmp->time, makeBoolConst(after, false));
+	if (cmp->zone != NULL)
+		args = lappend(args, cmp->zone);
+	return ulid_make_comparison(cmp->id, strategy, ulid_make_own_call(cmp->schema, function, args));
+}
+
+/* As ulid or as uuid.  A foreign server must be told of a change between those. */
+Expr *
+ulid_relabel(Node *node, Oid type)
+{
+	Oid			own;
+
+	while (IsA(node, RelabelType))
+		node = (Node *) ((RelabelType *) node)->arg;
+	own = exprType(node);
+	return (Expr *) applyRelabelType(copyObject(node), type, -1, InvalidOid,
+									 own != type && getBaseType(own) != type ? COERCE_EXPLICIT_CAST : COERCE_IMPLICIT_CAST,
+									 -1, true);
+}
+
+bool
+ulid_read_operands(Oid opno, List *args, UlidBound *bound)
+{
+	static const PGFunction with_id[] = {NULL, ulid_lt, ulid_le, NULL, ulid_ge, ulid_gt};
+	static const PGFunction with_boundary[] = {NULL, ulid_lt_boundary, ulid_le_boundary, NULL, ulid_ge_boundary, ulid_gt_boundary};
+	PGFunction	function = opno >= FirstNormalObjectId ? ulid_function_address(get_opcode(opno)) : NULL;
+
+	for (StrategyNumber strategy = 1; function != NULL && strategy <= BTMaxStrategyNumber; strategy++)
+	{
+		bool		on_left;
+
+		if (function != with_id[strategy] && function != with_boundary[strategy])
+			continue;
+		bound->limit_is_boundary = function == with_boundary[strategy];
+		on_left = bound->limit_is_boundary || contain_var_clause(linitial(args));
+		bound->column = list_nth(args, on_left ? 0 : 1);
+		bound->limit = list_nth(args, on_left ? 1 : 0);
+		bound->strategy = on_left ? strategy : BTCommuteStrategyNumber(strategy);
+		return true;
+	}
+	return false;
+}
+
+bool
+ulid_read_bound(Node *clause, UlidBound *bound)
+{
+	OpExpr	   *op = (OpExpr *) ulid_bare_clause(clause);
+
+	return is_opclause(op) && ulid_read_operands(op->opno, op->args, bound);
+}
+
+/* The call in a bound that ulid_make_time_limit() could have made, or NULL */
+FuncExpr *
+ulid_boundary_call(const UlidBound *bound, bool *after)
+{
+	FuncExpr   *call = (FuncExpr *) bound->limit;
+	PGFunction	function;
+
+	if (!bound->limit_is_boundary || !IsA(call, FuncExpr) ||
+		(bound->strategy != BTLessStrategyNumber && bound->strategy != BTGreaterEqualStrategyNumber))
 		return NULL;
-	call->location = cmp->role;
-	return ulid_make_comparison(cmp->id, strategy, (Expr *) call);
+	function = ulid_function_address(call->funcid);
+	if ((function != ulid_boundary_of_timestamptz && function != ulid_boundary_of_timestamp &&
+		 function != ulid_boundary_of_date && function != ulid_boundary_of_utc_date &&
+		 function != ulid_boundary_of_epoch_ms && function != ulid_boundary_of_day &&
+		 function != ulid_boundary_of_day_in) || !is_value(lsecond(call->args)))
+		return NULL;
+	*after = DatumGetBool(lsecond_node(Const, call->args)->constvalue);
+	return call;
 }

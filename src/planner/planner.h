@@ -1,6 +1,6 @@
 /*
  * planner.h
- *	  What the planner's files offer each other.
+ *	  What all of the planner code uses.  docs/planner.md shows how it fits.
  */
 #ifndef ULID_PLANNER_H
 #define ULID_PLANNER_H
@@ -10,46 +10,63 @@
 #include "boundary/boundary.h"
 #include "catalog.h"
 
-/*
- * What a condition stands for, which its estimate depends on.  The estimators
- * see only its arguments, so this travels as the location of the call that
- * makes the boundary: a field that plays no part in its meaning, and where any
- * negative number is taken as "unknown".
- */
-#define ULID_ROLE_PLAIN		(-1)
-#define ULID_ROLE_IMPLIED	(-2)	/* by a join condition that is kept too */
-#define ULID_ROLE_EQUALITY	(-3)	/* half of one; in a join, also implied */
-
-/* A SQL function of (time, after) that returns a boundary */
-typedef struct UlidBoundaryFunction
+/* A function of the extension: its SQL name, and the C function behind it */
+typedef struct UlidFunction
 {
 	const char *name;
 	PGFunction	address;
 	bool		immutable;
-} UlidBoundaryFunction;
+} UlidFunction;
 
 /* "id OP time", whichever way round it was written */
 typedef struct UlidComparison
 {
 	Expr	   *id;
 	Expr	   *time;
+	Expr	   *zone;			/* if the time is a day in a named one */
 	StrategyNumber strategy;
 	Oid			schema;			/* the extension's */
-	int			role;
 } UlidComparison;
 
+/* "column STRATEGY limit", by an inequality of ulid's; the limit is an id or a boundary */
+typedef struct UlidBound
+{
+	Node	   *column;
+	Node	   *limit;
+	StrategyNumber strategy;
+	bool		limit_is_boundary;
+} UlidBound;
+
+static inline bool
+ulid_bound_is_upper(const UlidBound *bound)
+{
+	return bound->strategy < BTEqualStrategyNumber;
+}
+
+/* A member of a list of conditions, which may or may not be a RestrictInfo */
+static inline Node *
+ulid_bare_clause(Node *clause)
+{
+	return IsA(clause, RestrictInfo) ? (Node *) ((RestrictInfo *) clause)->clause : clause;
+}
+
 /* hook.c */
-extern void ulid_install_planner_hook(void);
+extern void ulid_install_planner_hooks(void);
+
+/* time_indexes.c */
+extern void ulid_add_time_index_paths(PlannerInfo *root, RelOptInfo *rel);
 
 /* clauses.c */
 extern Expr *ulid_make_call(Oid schema, const char *name, List *args);
+extern Expr *ulid_make_own_call(Oid schema, const UlidFunction *function, List *args);
 extern Oid	ulid_find_operator(Oid left, StrategyNumber strategy, Oid right);
+extern StrategyNumber ulid_strategy_of(Oid opno, Oid type);
 extern Expr *ulid_make_comparison(Expr *left, StrategyNumber strategy, Expr *right);
 extern Expr *ulid_make_id_limit(Oid type, StrategyNumber *strategy, UlidBoundary boundary);
-extern Expr *ulid_make_time_limit(const UlidComparison *cmp, const UlidBoundaryFunction *function);
-
-/* catalog_1_0.c */
-extern Expr *ulid_make_two_limits(PlannerInfo *root, const UlidComparison *cmp);
-extern bool ulid_estimate_guard(Node *limit, bool upper, Selectivity *result);
+extern Expr *ulid_make_time_limit(const UlidComparison *cmp, const UlidFunction *function);
+extern Expr *ulid_relabel(Node *node, Oid type);
+extern bool ulid_read_operands(Oid opno, List *args, UlidBound *bound);
+extern bool ulid_read_bound(Node *clause, UlidBound *bound);
+extern FuncExpr *ulid_boundary_call(const UlidBound *bound, bool *after);
 
 #endif							/* ULID_PLANNER_H */

@@ -15,7 +15,13 @@ my @times;
 sub one_of { my @choices = @_; return $choices[ rand @choices ]; }
 sub call_one_of { my @choices = @_; return one_of(@choices)->(); }
 
-sub table { return one_of(qw(heap btree btree tenant gist gin domain parted parted brin multi partial expression)); }
+sub local_table
+{
+	return one_of(qw(heap btree btree tenant pairs gist gin domain parted parted brin multi partial expression
+		  stored stored stored_indexed stored_parted odd_parted uuids uuids uuids_brin uuids_stored uuids_parted));
+}
+
+sub table { return rand() < 0.02 ? 'far_parted' : local_table(); }
 sub literal { return one_of(@times) . '::timestamptz'; }
 
 # A timestamptz; it may use these other relations.
@@ -53,14 +59,39 @@ sub with_operator
 		"$id " . inequality() . " $row.ts");
 }
 
-# One of the three casts of a row's id, or its twin
+# A time of a row's id, or its twin
 sub cast
 {
 	my ($row, $column) = @_;
-	my %casts = (at => "$row.id::timestamptz", utc => "$row.id::timestamp", ms => "ulid_epoch_ms($row.id)");
+	my %casts = (
+		at => [ "$row.id::timestamptz", "$row.id::timestamptz(" . one_of(3, 6) . ')' ],
+		utc => [ "$row.id::timestamp", "$row.id::timestamp(" . one_of(3, 6) . ')' ],
+		ms => ["ulid_epoch_ms($row.id)"]);
 
-	$column //= one_of(sort keys %casts);
-	return "{$casts{$column}|$row.$column}";
+	$column //= one_of(qw(at at utc ms));
+	return $column eq 'at' ? "$row.made" : "$row.made_utc" if $column ne 'ms' && rand() < 0.5;
+	return "{$row.id::timestamptz(2)|$row.at::timestamptz(2)}" if $column eq 'at' && rand() < 0.04;
+	return '{' . one_of(@{ $casts{$column} }) . "|$row.$column}";
+}
+
+# The forms that only imply a range of ids
+sub with_implied
+{
+	my ($row, @others) = @_;
+	my ($time, $this, $op) = (cast($row, 'at'), instant(@others), inequality());
+	my $zone = one_of("'UTC'", "'America/Havana'", "'Pacific/Apia'", "current_setting('timezone')");
+	my $day = one_of("${time}::date", cast($row, 'utc') . '::date', "($time AT TIME ZONE $zone)::date");
+	my $id = one_of(qw(00000000-0000-0000-0000-000000000000 018cc777-d000-8080-8080-808080808080 ffffffff-ffff-ffff-ffff-ffffffffffff));
+
+	return one_of(
+		(either_way("($time, $row.n)", $op, "($this, 50)")) x 2,
+		("($time " . substr($op, 0, 1) . " $this OR $time = " . one_of($this, $this, instant(@others)) . " AND $row.n $op 50)") x 2,
+		"$time " . one_of('', '', 'NOT ') . 'IN (' . join(', ', map { one_of(literal(), literal(), instant(@others)) } 0 .. rand 4) . ')',
+		"$time " . one_of('=', '=', $op) . one_of(' ANY', ' ANY', ' ALL') . ' (ARRAY[' . literal() . ', ' . literal() . '])',
+		cast($row) . one_of(' IS NULL', ' IS NOT NULL'),
+		(either_way($day, one_of('=', '=', $op), "($this)::date")) x 3,
+		"$day IN (" . literal() . '::date, current_date)',
+		either_way("$row.id", one_of('=', $op), one_of("'$id'", "(SELECT '$id'::{ulid|uuid})")));
 }
 
 sub with_cast
@@ -83,7 +114,7 @@ sub with_cast
 		map { either_way(cast($row, 'at'), $op, cast($_, 'at')) } @ids);
 }
 
-sub comparison { my @rows = @_; return one_of(\&with_operator, \&with_cast)->(@rows); }
+sub comparison { my @rows = @_; return one_of(\&with_operator, \&with_cast, \&with_implied)->(@rows); }
 
 sub condition
 {
@@ -145,18 +176,36 @@ sub ordering
 {
 	my $time = cast('a');
 	my $way = sub { one_of('', ' DESC', ' DESC', ' NULLS FIRST', ' DESC NULLS LAST') };
-	my @keys = @{ one_of([$time], [$time], [ $time, 'a.id' ], [ $time, 'a.n' ], [ 'a.g', $time ], [ $time, 'a.id', 'a.n' ]) };
+	my @keys = @{ one_of([$time], [$time], [ $time, 'a.id' ], [ $time, 'a.n' ], [ 'a.g', $time ], [ $time, 'a.id', 'a.n' ], [ $time, 'a.g' ], [ 'a.g', $time, 'a.n' ]) };
 	my $from = one_of((source('a')) x 3, 'spans s LEFT JOIN ' . source('a') . ' ON a.n = s.n * 9');
 	my $shown = join ', ', map { s/^a\.id$/a.id::uuid AS u/r } @keys;
 	my $order = join ', ', map { $_ . $way->() } @keys;
 
 	return "-- ordered\nSELECT " . (@keys == 1 && rand() < 0.2 ? 'DISTINCT ' : '') . "$shown FROM $from"
-	  . one_of('', ' WHERE a.g = 1', ' WHERE ' . filter('a')) . " ORDER BY $order"
+	  . one_of('', ' WHERE a.g = 1', ' WHERE a.g IN (1, 3)', ' WHERE ' . filter('a')) . " ORDER BY $order"
 	  . one_of('', ' LIMIT 7', ' LIMIT 3 OFFSET 5', ' FETCH FIRST 6 ROWS WITH TIES');
 }
 
+# What else the server does with rows that come in the order of a time
+sub by_time
+{
+	my ($time, $way) = (cast('a'), one_of('', ' DESC', ' DESC NULLS LAST'));
+	my $rows = 'FROM ' . source('a') . one_of('', ' WHERE a.g = 1', ' WHERE ' . filter('a'));
+	my $limit = one_of('', ' LIMIT 5');
+
+	return one_of(
+		"-- ordered\nSELECT $time, count(*), sum(n) $rows GROUP BY 1 ORDER BY 1$way$limit",
+		"-- ordered\nSELECT $time, g, count(*) $rows GROUP BY 1, 2 ORDER BY 1$way, 2$limit",
+		"-- ordered\nSELECT DISTINCT ON (1) $time, n $rows ORDER BY 1$way, 2$limit",
+		"-- ordered\nSELECT $time, rank() OVER w, sum(n) OVER w $rows WINDOW w AS (ORDER BY $time$way) ORDER BY 1$way$limit",
+		"SELECT n, rank() OVER (PARTITION BY g ORDER BY $time$way), count(*) OVER (PARTITION BY $time) $rows",
+		"SELECT n $rows ORDER BY $time$way FETCH FIRST 6 ROWS WITH TIES",
+		'SELECT a.n, b.n FROM ' . source('a') . one_of('', ' LEFT', ' FULL') . ' JOIN ' . source('b')
+		  . ' ON ' . cast('a', 'at') . ' = ' . cast('b', 'at') . one_of('', ' AND a.g = b.g'));
+}
+
 my @shapes = (
-	(\&through_view, \&ordering) x 2,
+	(\&through_view, \&ordering, \&ordering, \&by_time) x 2,
 	sub { 'SELECT min(' . cast('a') . '), max(' . cast('a') . ') FROM ' . source('a') . one_of('', ' WHERE ' . filter('a')) },
 	sub { 'SELECT s.n, (SELECT ' . cast('a', 'at') . ' FROM ' . source('a') . ' WHERE ' . filter('a', 's') . ' ORDER BY 1 LIMIT 1) FROM spans s' },
 	(sub { 'SELECT n FROM ' . source('a') . ' WHERE ' . filter('a') }) x 3,
@@ -182,12 +231,16 @@ my @shapes = (
 		  . 'EXISTS (SELECT FROM spans s WHERE ' . filter('a', 's') . ')';
 	},
 	sub { 'SELECT s.n, (SELECT count(*) FROM ' . source('a') . ' WHERE ' . filter('a', 's') . ') FROM spans s' },
+	sub {
+		'SELECT n FROM (SELECT * FROM ' . table() . ' UNION ALL (SELECT * FROM ' . table() . one_of('', ' OFFSET 0')
+		  . ') UNION ALL SELECT * FROM ' . table() . ') a WHERE ' . filter('a');
+	},
 	sub { join ' UNION ALL ', map { 'SELECT n FROM ' . source('a') . ' WHERE ' . filter('a') } 1, 2 },
 	(\&grouping_sets) x 2,
 	sub { 'SELECT g FROM ' . source('a') . ' GROUP BY g HAVING {max(a.id)|max(a.at)} ' . inequality() . ' ' . instant() },
 	sub { 'SELECT n, count(*) OVER (PARTITION BY ' . filter('a') . ') FROM ' . source('a') . ' WHERE ' . filter('a') },
-	sub { 'UPDATE ' . table() . ' a SET g = 9 WHERE ' . filter('a') . ' RETURNING n, ' . filter('a') },
-	sub { 'DELETE FROM ' . table() . ' a USING spans s WHERE ' . filter('a', 's') . ' RETURNING a.n' });
+	sub { 'UPDATE ' . local_table() . ' a SET g = 9 WHERE ' . filter('a') . ' RETURNING n, ' . filter('a') },
+	sub { 'DELETE FROM ' . local_table() . ' a USING spans s WHERE ' . filter('a', 's') . ' RETURNING a.n' });
 
 sub settings
 {
@@ -195,7 +248,7 @@ sub settings
 		plan_cache_mode => one_of(qw(force_generic_plan force_custom_plan)),
 		'ulid.enable_time_rewrite' => one_of(qw(on on on on off)),
 		enable_seqscan => one_of(qw(off off on)),
-		map { ("enable_$_" => one_of(qw(on on on off))) } qw(bitmapscan hashjoin mergejoin sort));
+		map { ("enable_$_" => one_of(qw(on on on off))) } qw(bitmapscan hashagg hashjoin mergejoin sort));
 
 	return join ' ', map { "SET LOCAL $_ = $settings{$_};" } sort keys %settings;
 }

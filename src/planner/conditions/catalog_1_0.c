@@ -16,7 +16,7 @@
 #include "optimizer/optimizer.h"
 
 #include "time/operators.h"
-#include "planner/planner.h"
+#include "planner/conditions/conditions.h"
 
 /*
  * A partition's conditions are simplified a second time, after their
@@ -67,10 +67,11 @@ ulid_make_two_limits(PlannerInfo *root, const UlidComparison *cmp)
 	return lower && upper ? make_andclause(list_make2(lower, upper)) : NULL;
 }
 
-/* Is this limit a guard?  That keeps every row, and its negation none. */
+/* Is this bound a guard?  That keeps every row, and its negation none. */
 bool
-ulid_estimate_guard(Node *limit, bool upper, Selectivity *result)
+ulid_estimate_guard(const UlidBound *bound, Selectivity *result)
 {
+	Node	   *limit = bound->limit;
 	PGFunction	function;
 
 	if (!IsA(limit, FuncExpr))
@@ -78,6 +79,6 @@ ulid_estimate_guard(Node *limit, bool upper, Selectivity *result)
 	function = ulid_function_address(((FuncExpr *) limit)->funcid);
 	if (function != ulid_after_max && function != ulid_before_min)
 		return false;
-	*result = (function == ulid_after_max) == upper ? 1.0 : 0.0;
+	*result = (function == ulid_after_max) == ulid_bound_is_upper(bound) ? 1.0 : 0.0;
 	return true;
 }

@@ -1,6 +1,6 @@
 /*
- * rewrite.c
- *	  Rewrite a comparison with a time as one with a boundary between ids.
+ * operators.c
+ *	  Rewrite the comparison of an id itself with a time.
  *
  * Indexes, partition pruning and foreign servers then need to know nothing
  * about time.
@@ -19,7 +19,7 @@
 #include "utils/lsyscache.h"
 
 #include "time/operators.h"
-#include "planner/planner.h"
+#include "planner/conditions/conditions.h"
 
 PG_FUNCTION_INFO_V1(ulid_time_support);
 PG_FUNCTION_INFO_V1(ulid_boundary_support);
@@ -61,7 +61,7 @@ read_comparison(const FuncExpr *call, const Form *forms, UlidComparison *cmp)
 			cmp->time = list_nth(call->args, id_first ? 1 : 0);
 			cmp->strategy = i;
 			cmp->schema = get_func_namespace(call->funcid);
-			cmp->role = ULID_ROLE_PLAIN;
+			cmp->zone = NULL;
 			return true;
 		}
 	}
@@ -71,7 +71,7 @@ read_comparison(const FuncExpr *call, const Form *forms, UlidComparison *cmp)
 static Expr *
 compare_as_ids(PlannerInfo *root, const UlidComparison *cmp)
 {
-	static const UlidBoundaryFunction function = {"ulid_boundary", ulid_boundary_of_timestamptz, true};
+	static const UlidFunction function = {"ulid_boundary", ulid_boundary_of_timestamptz, true};
 	Expr	   *clause = ulid_make_time_limit(cmp, &function);
 
 	return clause ? clause : ulid_make_two_limits(root, cmp);
@@ -88,14 +88,24 @@ compare_as_times(const UlidComparison *cmp)
 	return ulid_make_comparison(time, cmp->strategy, cmp->time);
 }
 
-/* The casts to time have this too, only so that planning them loads the library. */
+/*
+ * The casts to time and the comparisons of two ids have this too, so that planning
+ * them loads the library.  A new function for them would fail in sessions that
+ * still run an earlier one.
+ */
 Datum
 ulid_time_support(PG_FUNCTION_ARGS)
 {
 	SupportRequestSimplify *request = (SupportRequestSimplify *) PG_GETARG_POINTER(0);
 	UlidComparison cmp;
 
-	if (!IsA(request, SupportRequestSimplify) || !read_comparison(request->fcall, time_forms, &cmp))
+	if (IsA(request, SupportRequestIndexCondition))
+		PG_RETURN_POINTER(ulid_uuid_equality_for_index((Node *) request));
+	if (!IsA(request, SupportRequestSimplify))
+		PG_RETURN_POINTER(NULL);
+	if (ulid_function_address(request->fcall->funcid) == ulid_restate)
+		PG_RETURN_POINTER(ulid_restate_for_member(request->root, request->fcall));
+	if (!read_comparison(request->fcall, time_forms, &cmp))
 		PG_RETURN_POINTER(NULL);
 
 	/* Leave alone the side that may have an index. */
