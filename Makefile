@@ -6,9 +6,6 @@ OBJS = \
 	ulid.o \
 	src/cast.o \
 	src/catalog.o \
-	src/generate.o \
-	src/random.o \
-	src/shared.o \
 	src/string_keys.o \
 	src/syntax.o \
 	src/type.o \
@@ -22,6 +19,11 @@ OBJS = \
 	src/convert/rebuild.o \
 	src/convert/statements.o \
 	src/core/crockford.o \
+	src/generate/clock.o \
+	src/generate/feed.o \
+	src/generate/generators.o \
+	src/generate/random.o \
+	src/generate/shared.o \
 	src/index/gin.o \
 	src/index/gist.o \
 	src/index/options.o \

@@ -88,3 +88,22 @@ ALTER FUNCTION ulid_lt(ulid, ulid) SUPPORT ulid_time_support;
 ALTER FUNCTION ulid_le(ulid, ulid) SUPPORT ulid_time_support;
 ALTER FUNCTION ulid_gt(ulid, ulid) SUPPORT ulid_time_support;
 ALTER FUNCTION ulid_ge(ulid, ulid) SUPPORT ulid_time_support;
+
+--
+-- Polling without gaps
+--
+-- A parallel worker can be given no transaction id, and would work out a horizon
+-- of its own.
+--
+
+CREATE FUNCTION gen_feed_ulid() RETURNS ulid
+	AS 'MODULE_PATHNAME'
+	LANGUAGE C VOLATILE STRICT PARALLEL UNSAFE;
+COMMENT ON FUNCTION gen_feed_ulid() IS
+	'a version 7 UUID above every earlier one, which ulid_feed_horizon() waits for';
+
+CREATE FUNCTION ulid_feed_horizon() RETURNS ulid
+	AS 'MODULE_PATHNAME'
+	LANGUAGE C STABLE STRICT PARALLEL RESTRICTED;
+COMMENT ON FUNCTION ulid_feed_horizon() IS
+	'the id below which no row from gen_feed_ulid() is yet to appear';

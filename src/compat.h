@@ -50,6 +50,15 @@ extern PGDLLEXPORT void _PG_init(void);
 
 #if PG_VERSION_NUM < 190000
 typedef int SysCacheIdentifier;
+
+/* A name would have to be registered by each process.  Waits show as "extension". */
+#define ulid_new_tranche(name) LWLockNewTrancheId()
+#else
+#define ulid_new_tranche(name) LWLockNewTrancheId(name)
+#endif
+
+#if PG_VERSION_NUM < 200000
+#define ssup_datum_uint64_cmp ssup_datum_unsigned_cmp
 #endif
 
 #endif							/* ULID_COMPAT_H */

@@ -38,14 +38,7 @@ extern bytea *ulid_make_bytea(const void *bytes, size_t len);
 extern void ulid_syntax_error(const char *str, size_t len, UlidParseStatus status,
 							  const UlidParseFault *fault, struct Node *escontext);
 
-/* shared.c */
-extern void ulid_reserve_shared(void);
-extern bool ulid_step_shared(int64 ms, const unsigned char *randomness, Ulid *id);
-
 /* string_keys.c */
 extern void ulid_warn_of_string_keys(struct Node *event);
-
-/* random.c */
-extern const unsigned char *ulid_draw_randomness(void);
 
 #endif							/* ULID_H */

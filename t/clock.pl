@@ -13,7 +13,8 @@ my $node = start_node('clock', env => $faked, conf => ['autovacuum = off']);
 sql($node, 'CREATE TABLE ids (n serial, id ulid UNIQUE)');
 
 # In one backend, make 1000 ids at each time.  Returns its messages.  The ordered
-# generator would take about 32,000 to carry into the next millisecond.
+# generator would take about 32,000 to carry into the next millisecond, and the
+# one for feeds 4,096.
 sub generate_at
 {
 	my ($generator, @times) = @_;
@@ -48,7 +49,7 @@ sub rising
 		'SELECT bool_and(up) FROM (SELECT id > lag(id) OVER (ORDER BY n) FROM ids) s (up)') eq 't';
 }
 
-for my $generator ('gen_monotonic_ulid()', 'gen_shared_monotonic_ulid()', 'gen_ordered_ulid()')
+for my $generator ('gen_monotonic_ulid()', 'gen_shared_monotonic_ulid()', 'gen_ordered_ulid()', 'gen_feed_ulid()')
 {
 	my $later = '2024-01-01 12:00:01';
 	my $future = '2031-01-01 12:00:00';
@@ -75,6 +76,12 @@ for my $generator ('gen_monotonic_ulid()', 'gen_shared_monotonic_ulid()', 'gen_o
 	ok(rising(), "$generator: which does not disturb the order");
 	is_deeply(carried_times(), [ $noon, $noon ], "$generator: or the time");
 }
+
+# A reader's horizon holds, whatever the clock does afterwards.
+is( sql($node, set_clock('2031-01-01 12:00:00') . "SELECT ulid_feed_horizon() AS passed \\gset\n" . set_clock($noon)
+		  . "SET client_min_messages = error; SELECT gen_feed_ulid() AS id \\gset
+		SELECT :'id'::ulid >= :'passed', :'id' < ulid_feed_horizon()"),
+	't|t', 'gen_feed_ulid(): no id falls behind a horizon when the clock steps back');
 
 my @times = ($noon, '2031-01-01 12:00:00', '1999-01-01 12:00:00');
 is(generate_at('gen_ulid()', @times), '', 'gen_ulid(): no warning');

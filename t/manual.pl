@@ -10,7 +10,7 @@ use UlidTest qw(start_node sql examples);
 my $node = start_node('manual');
 
 # These need more set-up, which their own tests give them.
-my %tested_elsewhere = map { ("docs/$_.md" => 1) } qw(migration operations partitions troubleshooting);
+my %tested_elsewhere = map { ("docs/$_.md" => 1) } qw(feeds migration operations partitions troubleshooting);
 
 for my $page (grep { slurp_file($_) =~ /^```sql/m && !$tested_elsewhere{$_} } glob 'docs/*.md')
 {

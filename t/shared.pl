@@ -33,18 +33,19 @@ $node->stop('immediate');
 $node->start;
 check_order('and so after a crash', 200000);
 
-# Before 17 the sequence lies in memory that the lock table can use up.
+# Before 17 the sequence and the feed lie in memory that the lock table can use up.
 if ($node->pg_version < 17)
 {
-	my $starved = "LOAD '" . build_library('no_spare_memory') . "'; SELECT gen_shared_monotonic_ulid()";
+	my @calls = qw[gen_shared_monotonic_ulid() gen_feed_ulid() ulid_feed_horizon()];
+	my $starved = "LOAD '" . build_library('no_spare_memory') . "'; SELECT ";
 
 	$node->restart;
-	like(error_of($node, $starved), qr/53200.*HINT: .*shared_preload_libraries/s,
-		'without spare memory, the error says what to do');
+	like(error_of($node, $starved . $_), qr/53200.*HINT: .*shared_preload_libraries/s, "$_: without spare memory, the error says what to do")
+	  for @calls;
 
 	$node->append_conf('postgresql.conf', 'shared_preload_libraries = ulid');
 	$node->restart;
-	is(error_of($node, $starved), '', 'preloaded, it needs none');
+	is(error_of($node, $starved . join ', ', @calls), '', 'preloaded, they need none');
 	check_order('and keeps the order', 300000);
 }
 

@@ -81,7 +81,7 @@ ulid_sortsupport(PG_FUNCTION_ARGS)
 		MemoryContextSwitchTo(caller);
 
 		ssup->ssup_extra = state;
-		ssup->comparator = ssup_datum_unsigned_cmp;
+		ssup->comparator = ssup_datum_uint64_cmp;
 		ssup->abbrev_converter = abbreviate;
 		ssup->abbrev_abort = abbreviation_is_useless;
 		ssup->abbrev_full_comparator = compare_full;

@@ -9,7 +9,7 @@
 
 #include "miscadmin.h"
 
-#include "ulid.h"
+#include "generate/generate.h"
 
 #define POOL_IDS 800
 

@@ -1,6 +1,6 @@
 /*
  * shared.c
- *	  The one monotonic sequence that all backends share.
+ *	  Memory that all backends share.
  *
  * It is found by name, so the library need not be preloaded.  The first
  * process to ask initialises it, and the others wait for that.
@@ -14,58 +14,40 @@
 #include "storage/ipc.h"
 #include "storage/lwlock.h"
 #include "storage/shmem.h"
-#include "storage/spin.h"
 
-#include "core/step.h"
-#include "ulid.h"
-
-#define SEGMENT_NAME "ulid"
-
-typedef struct SharedSequence
-{
-	slock_t		mutex;
-	UlidSequence seq;
-} SharedSequence;
-
-static SharedSequence *shared;
-
-static void
-init_shared(void *area)
-{
-	memset(area, 0, sizeof(SharedSequence));
-	SpinLockInit(&((SharedSequence *) area)->mutex);
-}
+#include "generate/generate.h"
 
 #if PG_VERSION_NUM >= 190000
 static void
-init_segment(void *area, void *arg)
+init_segment(void *memory, void *area)
 {
-	init_shared(area);
+	((const UlidArea *) area)->init(memory);
 }
 #endif
 
 #if PG_VERSION_NUM >= 170000
 
-static void
-attach(void)
+void *
+ulid_attach(const UlidArea *area)
 {
 	bool		found;
 
 #if PG_VERSION_NUM >= 190000
-	shared = GetNamedDSMSegment(SEGMENT_NAME, sizeof(SharedSequence), init_segment, &found, NULL);
+	return GetNamedDSMSegment(area->name, area->size(), init_segment, &found, unconstify(UlidArea *, area));
 #else
-	shared = GetNamedDSMSegment(SEGMENT_NAME, sizeof(SharedSequence), init_shared, &found);
+	return GetNamedDSMSegment(area->name, area->size(), area->init, &found);
 #endif
 }
 
 /* A dynamic segment needs no reservation. */
 void
-ulid_reserve_shared(void)
+ulid_reserve(const UlidArea *const *areas)
 {
 }
 
 #else
 
+static const UlidArea *const *reserved;
 static shmem_request_hook_type next_request_hook;
 static shmem_startup_hook_type next_startup_hook;
 
@@ -73,7 +55,7 @@ static void
 hint_at_preloading(void *arg)
 {
 	if (geterrcode() == ERRCODE_OUT_OF_MEMORY)
-		errhint("The lock table may have used up the spare shared memory. "
+		errhint("The server has too little spare shared memory. "
 				"Add \"ulid\" to shared_preload_libraries and restart the server.");
 }
 
@@ -81,19 +63,21 @@ hint_at_preloading(void *arg)
  * The main segment keeps about 100 kB spare for late requests.  The lock table
  * grows into the same space, and never gives it back.
  */
-static void
-attach(void)
+void *
+ulid_attach(const UlidArea *area)
 {
 	ErrorContextCallback callback = {.previous = error_context_stack,.callback = hint_at_preloading};
+	void	   *memory;
 	bool		found;
 
 	error_context_stack = &callback;
 	LWLockAcquire(AddinShmemInitLock, LW_EXCLUSIVE);
-	shared = ShmemInitStruct(SEGMENT_NAME, sizeof(SharedSequence), &found);
+	memory = ShmemInitStruct(area->name, area->size(), &found);
 	if (!found)
-		init_shared(shared);
+		area->init(memory);
 	LWLockRelease(AddinShmemInitLock);
 	error_context_stack = callback.previous;
+	return memory;
 }
 
 static void
@@ -101,7 +85,8 @@ request_space(void)
 {
 	if (next_request_hook)
 		next_request_hook();
-	RequestAddinShmemSpace(sizeof(SharedSequence));
+	for (int i = 0; reserved[i] != NULL; i++)
+		RequestAddinShmemSpace(reserved[i]->size());
 }
 
 static void
@@ -109,14 +94,17 @@ attach_at_startup(void)
 {
 	if (next_startup_hook)
 		next_startup_hook();
-	attach();
+	for (int i = 0; reserved[i] != NULL; i++)
+		ulid_attach(reserved[i]);
 }
 
+/* If the library is being preloaded.  The list ends with NULL. */
 void
-ulid_reserve_shared(void)
+ulid_reserve(const UlidArea *const *areas)
 {
 	if (!process_shared_preload_libraries_in_progress)
 		return;
+	reserved = areas;
 	next_request_hook = shmem_request_hook;
 	shmem_request_hook = request_space;
 	next_startup_hook = shmem_startup_hook;
@@ -124,19 +112,3 @@ ulid_reserve_shared(void)
 }
 
 #endif
-
-/* ulid_step() on the shared sequence.  *id is its last id, even on failure. */
-bool
-ulid_step_shared(int64 ms, const unsigned char *randomness, Ulid *id)
-{
-	bool		stepped;
-
-	if (unlikely(shared == NULL))
-		attach();
-
-	SpinLockAcquire(&shared->mutex);
-	stepped = ulid_step(&shared->seq, ms, randomness);
-	*id = shared->seq.last;
-	SpinLockRelease(&shared->mutex);
-	return stepped;
-}

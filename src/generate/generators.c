@@ -1,15 +1,15 @@
 /*
- * generate.c
- *	  The generators.
+ * generators.c
+ *	  The generators, apart from the one for feeds.
  */
 #include "postgres.h"
 
 #include "commands/event_trigger.h"
-#include "utils/timestamp.h"
+#include "storage/spin.h"
 
 #include "core/ordered.h"
 #include "core/step.h"
-#include "time/milliseconds.h"
+#include "generate/generate.h"
 
 PG_FUNCTION_INFO_V1(gen_ulid);
 PG_FUNCTION_INFO_V1(gen_ulid_at);
@@ -19,13 +19,32 @@ PG_FUNCTION_INFO_V1(gen_shared_monotonic_ulid);
 PG_FUNCTION_INFO_V1(gen_ordered_ulid);
 PG_FUNCTION_INFO_V1(gen_ordered_ulid_at);
 
-/* A clock further than this behind the last id earns a warning. */
-#define MAX_QUIET_LAG_MS 10000
+/* A session that still runs an earlier library may share it, so it cannot change. */
+typedef struct SharedSequence
+{
+	slock_t		mutex;
+	UlidSequence seq;
+} SharedSequence;
+
+static size_t
+sequence_size(void)
+{
+	return sizeof(SharedSequence);
+}
+
+static void
+init_sequence(void *memory)
+{
+	memset(memory, 0, sizeof(SharedSequence));
+	SpinLockInit(&((SharedSequence *) memory)->mutex);
+}
+
+const UlidArea ulid_sequence_area = {"ulid", sequence_size, init_sequence};
 
 static inline int64
 clock_ms(void)
 {
-	return ulid_time_to_ms(GetCurrentTimestamp(), "system clock");
+	return ulid_clock_us() / ULID_USECS_PER_MS;
 }
 
 static inline Ulid *
@@ -37,37 +56,12 @@ random_id(int64 ms)
 	return id;
 }
 
-static pg_noinline void
-overflow_error(const Ulid *last)
-{
-	ereport(ERROR,
-			(errcode(ERRCODE_SEQUENCE_GENERATOR_LIMIT_EXCEEDED),
-			 errmsg("monotonic ulid reached the maximum value of its millisecond"),
-			 errdetail("No id follows until the time is later than %s.",
-					   timestamptz_to_str(ulid_get_time(last)))));
-}
-
 static inline Ulid *
 next_id(UlidSequence *seq, int64 ms)
 {
 	if (!ulid_step(seq, ms, ulid_step_is_fresh(seq, ms) ? ulid_draw_randomness() : NULL))
-		overflow_error(&seq->last);
+		ulid_overflow_error(&seq->last);
 	return ulid_copy(&seq->last);
-}
-
-/* Warn once each time the clock falls behind, not once for each id. */
-static inline void
-check_lag(const Ulid *id, int64 ms, bool *warned)
-{
-	int64		lag = ulid_get_ms(id) - ms;
-
-	if (unlikely(lag > MAX_QUIET_LAG_MS) && !*warned)
-		ereport(WARNING,
-				(errmsg("system clock is %lld seconds behind the last monotonic ulid",
-						(long long) (lag / 1000)),
-				 errdetail("To stay in order, new ids carry the time %s until the clock passes it.",
-						   timestamptz_to_str(ulid_get_time(id)))));
-	*warned = lag > MAX_QUIET_LAG_MS;
 }
 
 Datum
@@ -96,7 +90,7 @@ gen_monotonic_ulid(PG_FUNCTION_ARGS)
 	int64		ms = clock_ms();
 	Ulid	   *id = next_id(&seq, ms);
 
-	check_lag(id, ms, &warned);
+	ulid_check_lag(id, ms, &warned);
 	PG_RETURN_ULID_P(id);
 }
 
@@ -116,18 +110,28 @@ gen_monotonic_ulid_at(PG_FUNCTION_ARGS)
 Datum
 gen_shared_monotonic_ulid(PG_FUNCTION_ARGS)
 {
+	static SharedSequence *shared;
 	static bool warned;
 	const unsigned char *randomness = ulid_draw_randomness();
 	int64		ms = clock_ms();
 	Ulid	   *id = palloc(sizeof(Ulid));
+	bool		stepped;
+
+	if (unlikely(shared == NULL))
+		shared = ulid_attach(&ulid_sequence_area);
 
 	/*
 	 * If another backend gets in first with a later time, that looks like a
 	 * clock that stepped back, and order holds.
 	 */
-	if (!ulid_step_shared(ms, randomness, id))
-		overflow_error(id);
-	check_lag(id, ms, &warned);
+	SpinLockAcquire(&shared->mutex);
+	stepped = ulid_step(&shared->seq, ms, randomness);
+	*id = shared->seq.last;
+	SpinLockRelease(&shared->mutex);
+
+	if (!stepped)
+		ulid_overflow_error(id);
+	ulid_check_lag(id, ms, &warned);
 	PG_RETURN_ULID_P(id);
 }
 
@@ -136,11 +140,11 @@ gen_ordered_ulid(PG_FUNCTION_ARGS)
 {
 	static UlidSequence seq;
 	static bool warned;
-	int64		us = ulid_time_to_us(GetCurrentTimestamp(), "system clock");
+	int64		us = ulid_clock_us();
 
 	if (!ulid_step_ordered(&seq, ulid_tick_of(us), ulid_load_word(ulid_draw_randomness())))
-		overflow_error(&seq.last);
-	check_lag(&seq.last, us / ULID_USECS_PER_MS, &warned);
+		ulid_overflow_error(&seq.last);
+	ulid_check_lag(&seq.last, us / ULID_USECS_PER_MS, &warned);
 	PG_RETURN_ULID_P(ulid_copy(&seq.last));
 }
 
