@@ -107,3 +107,12 @@ CREATE FUNCTION ulid_feed_horizon() RETURNS ulid
 	LANGUAGE C STABLE STRICT PARALLEL RESTRICTED;
 COMMENT ON FUNCTION ulid_feed_horizon() IS
 	'the id below which no row from gen_feed_ulid() is yet to appear';
+
+--
+-- Prefixed ids
+--
+
+CREATE FUNCTION ulid_from_prefixed(value text, prefix text) RETURNS ulid
+	AS 'MODULE_PATHNAME'
+	LANGUAGE C IMMUTABLE STRICT PARALLEL SAFE SUPPORT ulid_from_text_support;
+COMMENT ON FUNCTION ulid_from_prefixed(text, text) IS 'the ULID that follows exactly this prefix';

@@ -6,11 +6,13 @@
 
 #include "nodes/makefuncs.h"
 #include "nodes/supportnodes.h"
+#include "utils/builtins.h"
 
 #include "ulid.h"
 
 PG_FUNCTION_INFO_V1(ulid_from_text);
 PG_FUNCTION_INFO_V1(ulid_from_text_support);
+PG_FUNCTION_INFO_V1(ulid_from_prefixed);
 PG_FUNCTION_INFO_V1(ulid_same_bytes);
 PG_FUNCTION_INFO_V1(ulid_from_bytea);
 PG_FUNCTION_INFO_V1(ulid_randomness);
@@ -39,6 +41,20 @@ ulid_from_text_support(PG_FUNCTION_ARGS)
 	call = ((SupportRequestSimplify *) request)->fcall;
 	PG_RETURN_POINTER(makeFuncExpr(call->funcid, call->funcresulttype, call->args,
 								   InvalidOid, InvalidOid, COERCE_EXPLICIT_CAST));
+}
+
+Datum
+ulid_from_prefixed(PG_FUNCTION_ARGS)
+{
+	text	   *str = PG_GETARG_TEXT_PP(0);
+	char	   *prefix = text_to_cstring(PG_GETARG_TEXT_PP(1));
+	Ulid	   *id = palloc(sizeof(Ulid));
+	UlidParseFault fault;
+	UlidParseStatus status = ulid_parse_prefixed(VARDATA_ANY(str), VARSIZE_ANY_EXHDR(str), prefix, id, &fault);
+
+	if (status != ULID_PARSE_OK)
+		ulid_prefixed_error(VARDATA_ANY(str), VARSIZE_ANY_EXHDR(str), prefix, status, &fault);
+	PG_RETURN_ULID_P(id);
 }
 
 /* ulid_to_uuid() and ulid_from_uuid() */

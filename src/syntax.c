@@ -5,6 +5,7 @@
 #include "postgres.h"
 
 #include "mb/pg_wchar.h"
+#include "utils/builtins.h"
 
 #include "ulid.h"
 
@@ -105,9 +106,9 @@ errdetail_fault(const char *str, size_t len, UlidParseStatus status,
 	switch (status)
 	{
 		case ULID_PARSE_BAD_CHAR:
-			return errdetail("Character %s at position %zu is not valid.",
+			return errdetail("Character %s at position %d is not valid.",
 							 describe_char(str + fault->bad_char, len - fault->bad_char),
-							 fault->bad_char + 1);
+							 pg_mbstrlen_with_len(str, (int) fault->bad_char) + 1);
 		case ULID_PARSE_UUID_CHAR:
 			return errdetail("Character %s at position %zu is not valid there in a UUID.",
 							 describe_char(str + fault->bad_char, len - fault->bad_char),
@@ -133,7 +134,9 @@ errdetail_and_hint(const char *str, size_t len, UlidParseStatus status,
 	if (prefix > 0)
 	{
 		errdetail("The value is a valid id behind the prefix \"%.*s\".", (int) prefix, value);
-		return errhint("Remove the prefix, for example with right(value, %zu).", fault->length - prefix);
+		if (fault->length - prefix != ULID_TEXT_LEN)
+			return errhint("Remove the prefix. Only a ULID can be read with one, and this is a UUID.");
+		return errhint("Read it with ulid_from_prefixed(value, %s).", quote_literal_cstr(pnstrdup(value, prefix)));
 	}
 	if (strncmp(value, "\\x", 2) == 0)
 	{
@@ -167,4 +170,21 @@ ulid_syntax_error(const char *str, size_t len, UlidParseStatus status,
 				 errmsg("invalid input syntax for type %s: \"%s\"",
 						"ulid", quote_input(str, len)),
 				 errdetail_and_hint(str, len, status, fault)));
+}
+
+/* Report the failure of ulid_parse_prefixed(). */
+void
+ulid_prefixed_error(const char *str, size_t len, const char *prefix, UlidParseStatus status,
+					const UlidParseFault *fault)
+{
+	if (status == ULID_PARSE_OVERFLOW)
+		ulid_syntax_error(str, len, status, fault, NULL);
+	ereport(ERROR,
+			(errcode(ERRCODE_INVALID_TEXT_REPRESENTATION),
+			 errmsg("invalid input syntax for type %s: \"%s\"", "ulid", quote_input(str, len)),
+			 status == ULID_PARSE_BAD_PREFIX ?
+			 errdetail("The value does not start with the prefix \"%s\".", quote_input(prefix, strlen(prefix))) :
+			 status == ULID_PARSE_BAD_LENGTH ?
+			 errdetail("The length after the prefix is %zu, but a ULID has %d characters.", fault->length, ULID_TEXT_LEN) :
+			 errdetail_fault(str, len, status, fault)));
 }

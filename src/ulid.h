@@ -37,6 +37,8 @@ extern bytea *ulid_make_bytea(const void *bytes, size_t len);
 /* syntax.c */
 extern void ulid_syntax_error(const char *str, size_t len, UlidParseStatus status,
 							  const UlidParseFault *fault, struct Node *escontext);
+extern void ulid_prefixed_error(const char *str, size_t len, const char *prefix, UlidParseStatus status,
+								const UlidParseFault *fault);
 
 /* string_keys.c */
 extern void ulid_warn_of_string_keys(struct Node *event);

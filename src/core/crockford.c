@@ -213,3 +213,27 @@ ulid_parse(const char *str, size_t len, Ulid *id, UlidParseFault *fault)
 	fault->bad_char += fault->start;
 	return status;
 }
+
+UlidParseStatus
+ulid_parse_prefixed(const char *str, size_t len, const char *prefix, Ulid *id, UlidParseFault *fault)
+{
+	size_t		prefix_len = strlen(prefix);
+	size_t		start = 0;
+	size_t		digits;
+
+	while (start < len && is_space(str[start]))
+		start++;
+	if (len - start < prefix_len || memcmp(str + start, prefix, prefix_len) != 0)
+		return ULID_PARSE_BAD_PREFIX;
+	start += prefix_len;
+	while (len > start && is_space(str[len - 1]))
+		len--;
+
+	digits = count_digits(str + start, len - start);
+	fault->start = start;
+	fault->length = len - start;
+	fault->bad_char = start + digits;
+	return digits < fault->length ? ULID_PARSE_BAD_CHAR :
+		digits != ULID_TEXT_LEN ? ULID_PARSE_BAD_LENGTH :
+		decode(str + start, id) ? ULID_PARSE_OK : ULID_PARSE_OVERFLOW;
+}

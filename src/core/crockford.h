@@ -15,6 +15,7 @@ typedef enum UlidParseStatus
 	ULID_PARSE_OVERFLOW,		/* well formed, but more than 128 bits */
 	ULID_PARSE_BAD_LENGTH,		/* all digits, but not 26 of them */
 	ULID_PARSE_BAD_CHAR,		/* no digit of a ULID */
+	ULID_PARSE_BAD_PREFIX,		/* not the one that was asked for */
 	ULID_PARSE_UUID_LENGTH,		/* like a UUID, but without 32 digits */
 	ULID_PARSE_UUID_CHAR,		/* like a UUID, up to this character */
 	ULID_PARSE_UUID_BRACE		/* a UUID without its closing brace */
@@ -25,7 +26,7 @@ typedef struct UlidParseFault
 {
 	size_t		start;			/* of the value, after white space */
 	size_t		length;			/* of the value, without white space */
-	size_t		bad_char;		/* only ASCII comes before it */
+	size_t		bad_char;
 	size_t		hex_digits;		/* how many a would-be UUID has */
 } UlidParseFault;
 
@@ -35,5 +36,9 @@ extern void ulid_encode(const Ulid *id, char *out);
 /* str needs no terminator.  *id is valid on success, *fault on failure. */
 extern UlidParseStatus ulid_parse(const char *str, size_t len, Ulid *id,
 								  UlidParseFault *fault);
+
+/* The same for exactly this prefix and then a ULID, which *fault then describes */
+extern UlidParseStatus ulid_parse_prefixed(const char *str, size_t len, const char *prefix,
+										   Ulid *id, UlidParseFault *fault);
 
 #endif							/* CROCKFORD_H */
