@@ -1,7 +1,7 @@
-# The manual's recipes for Django, SQLAlchemy, TypeORM and Drizzle, as they stand.
+# The manual's recipes for seven frameworks, as they stand.
 #
-# Each has two blocks of code: the models, and statements that insert an event
-# with its user and then set "recent".  $ULID_PYTHON has the Python packages.
+# Each ends with statements that insert an "event" with its user, and then set
+# "latest" and "recent".  $ULID_PYTHON has the Python packages.
 use strict;
 use warnings;
 
@@ -12,10 +12,11 @@ use PostgreSQL::Test::Utils;
 use Test::More;
 use UlidTest qw(start_node sql examples);
 
-my $node = start_node('frameworks');
+my $node = start_node('frameworks', conf => [ 'session_preload_libraries = auto_explain', 'auto_explain.log_min_duration = 0' ]);
 my $modules = getcwd() . '/t/frameworks/node_modules';
 my $python = $ENV{ULID_PYTHON};
 my $since = "from datetime import *\nsince = datetime.now(timezone.utc) - timedelta(hours=1)\n";
+my $report = "print(round(event.created_at.timestamp() * 1000))\nfor e in latest: print(e.id)\nfor e in recent: print(e.id, e.user.id)\n";
 my ($folder, $database);
 
 sub start_project
@@ -47,16 +48,25 @@ sub run_in_project
 	return $output;
 }
 
-# The command must print the one recent event and its user, and not an old one.
+# The command prints the event's time in milliseconds, the latest ids, and the
+# recent one with its user.  Of its queries, so many are on created_at.
 sub check_use
 {
-	my ($command, $prefix) = @_;
+	my ($command, $queries, $prefix) = @_;
 	my ($users, $events) = $prefix ? ("${prefix}user", "${prefix}event") : qw(users events);
 
-	sql($node, "INSERT INTO $users VALUES (ulid_min('2020-01-01')); INSERT INTO $events SELECT id, id FROM $users", $database);
-	is( run_in_project($command),
-		sql($node, "SELECT id || ' ' || user_id FROM $events WHERE id <> user_id", $database) . "\n",
-		"$database: the default, the relation and the window");
+	sql($node, "INSERT INTO $users VALUES (ulid_min('2020-01-01'));
+		INSERT INTO $events (id, user_id) SELECT gen_ulid(to_timestamp(1.6e9 + 60 * n)), id FROM $users, generate_series(1, 20000) n;
+		ANALYZE", $database);
+	my $offset = -s $node->logfile;
+	my $printed = run_in_project($command);
+	my @plans = grep { /Query Text: SELECT.*(WHERE|ORDER BY).*created_at/si } split /LOG: /, slurp_file($node->logfile, $offset);
+
+	is($printed, sql($node, "SELECT ulid_epoch_ms(max(id)) FROM $events; SELECT id FROM $events ORDER BY id DESC LIMIT 20;
+			SELECT id || ' ' || user_id FROM $events ORDER BY id DESC LIMIT 1", $database) . "\n",
+		"$database: created_at, the latest 20, the range and the relation");
+	is(scalar(grep { /Scan Backward using \S*(pkey|PK_)|Index Cond: \(+\S*id >= / && !/Seq Scan on $events/ } @plans),
+		$queries, "$database: they use the key") or diag @plans;
 	is( sql($node, "SELECT count(*) FROM pg_constraint JOIN pg_attribute ON attrelid = conrelid AND attnum = conkey[1]
 			WHERE contype IN ('p', 'f') AND atttypid = 'ulid'::regtype", $database),
 		3, "$database: two keys and a foreign key are ulids");
@@ -69,18 +79,18 @@ start_project(
 	'shop/models.py' => $models,
 	'settings.py' => "INSTALLED_APPS = ['shop']\nDATABASES = {'default': {'ENGINE': 'django.db.backends.postgresql', 'NAME': 'django'}}\n",
 	'shop/__init__.py' => '',
-	'use.py' => "import django\ndjango.setup()\nfrom shop.models import *\n$since${use}for e in recent: print(e.id, e.user.id)\n");
+	'use.py' => "import django\ndjango.setup()\nfrom shop.models import *\n$since$use$report");
 my $django = "export DJANGO_SETTINGS_MODULE=settings; $python";
 run_in_project("$django -m django makemigrations shop; $django -m django migrate");
 like(run_in_project("$django -m django makemigrations --check"), qr/No changes detected/, 'django: the second diff is empty');
-check_use("$django use.py", 'shop_');
+check_use("$django use.py", 3, 'shop_');
 
 ($models, $use) = examples('docs/clients/python.md', 'python', 'SQLAlchemy');
 start_project(
 	'sqlalchemy',
 	'models.py' => $models,
 	'use.py' => "from sqlalchemy import *\nfrom sqlalchemy.orm import Session\nfrom models import *\n"
-	  . "session = Session(create_engine('postgresql+psycopg://'))\n$since${use}for e in recent: print(e.id, e.user.id)\n");
+	  . "session = Session(create_engine('postgresql+psycopg://'))\n$since$use$report");
 run_in_project(<<"END");
 	$python -m alembic init migrations
 	sed -i 's|^sqlalchemy.url.*|sqlalchemy.url = postgresql+psycopg://|' alembic.ini
@@ -92,36 +102,84 @@ END
 my $diff = run_in_project("$python -m alembic check");
 like($diff, qr/No new upgrade operations/, 'sqlalchemy: the second diff is empty');
 unlike($diff, qr/Did not recognize/, 'sqlalchemy: the type is recognised');
-check_use("$python use.py");
+check_use("$python use.py", 2);
 
 my %module = ('package.json' => '{"type": "module"}');
 $since = 'const since = new Date(Date.now() - 3600_000);';
+$report = 'console.log(+event.created_at); for (const e of latest) console.log(e.id); for (const e of recent) console.log(e.id, e.user.id);';
 
 ($models, $use) = examples('docs/clients/node.md', 'js', 'TypeORM');
 start_project(
 	'typeorm', %module,
 	'source.js' => $models,
-	'use.js' => "import { Raw } from 'typeorm'; import { source, User, Event } from './source.js';
+	'use.js' => "import { MoreThanOrEqual } from 'typeorm'; import { source, User, Event } from './source.js';
 		await source.initialize(); $since $use
-		for (const e of recent) console.log(e.id, e.user.id);
+		$report
 		await source.destroy();");
 my $typeorm = 'node node_modules/typeorm/cli.js -d source.js';
 run_in_project("$typeorm schema:sync");
 like(run_in_project("$typeorm schema:log"), qr/schema is up to date/, 'typeorm: the second diff is empty');
-check_use('node use.js');
+check_use('node use.js', 2);
 
 ($models, $use) = examples('docs/clients/node.md', 'js', 'Drizzle');
 start_project(
 	'drizzle', %module,
 	'schema.js' => $models,
-	'use.js' => "import { eq, gte, sql } from 'drizzle-orm'; import { drizzle } from 'drizzle-orm/node-postgres';
+	'use.js' => "import { desc, eq, gte } from 'drizzle-orm'; import { drizzle } from 'drizzle-orm/node-postgres';
 		import { users, events } from './schema.js';
 		const db = drizzle(process.env.DATABASE_URL); $since $use
+		console.log(+event.createdAt);
+		for (const row of latest) console.log(row.id);
 		for (const row of recent) console.log(row.events.id, row.users.id);
 		await db.\$client.end();");
 my $push = 'node node_modules/drizzle-kit/bin.cjs push --dialect postgresql --schema schema.js --url "$DATABASE_URL"';
 like(run_in_project($push), qr/Changes applied/, 'drizzle: the first push makes the tables');
 like(run_in_project($push), qr/No changes detected/, 'drizzle: the second diff is empty');
-check_use('node use.js');
+check_use('node use.js', 2);
+
+start_project(
+	'prisma', %module,
+	'schema.prisma' => qq{generator client {\nprovider = "prisma-client-js"\noutput = "client"\n}\ndatasource db {\nprovider = "postgresql"\n}\n}
+	  . (examples('docs/clients/node.md', 'prisma', 'Prisma'))[0],
+	'use.js' => "import { PrismaPg } from '\@prisma/adapter-pg'; import { PrismaClient } from './client/index.js';
+		const prisma = new PrismaClient({ adapter: new PrismaPg({ connectionString: process.env.DATABASE_URL }) });
+		const input = '01htqw311n1kr5g0y75m3ef00h'; $since" . (examples('docs/clients/node.md', 'js', 'Prisma'))[0] . "$report
+		if (id !== input.toUpperCase()) throw new Error(id);
+		await prisma.\$disconnect();");
+sql($node, (examples('docs/clients.md', 'sql'))[0], $database);
+
+# Making the client needs no engine, but the command would download one and report its use.
+run_in_project('CHECKPOINT_DISABLE=1 PRISMA_SCHEMA_ENGINE_BINARY=/bin/false node node_modules/prisma/build/index.js generate');
+check_use('node use.js', 2);
+
+(my $type, $models, $use) = examples('docs/clients/other.md', 'ruby', 'Rails');
+my $connect = "require 'active_record'\n$type\nActiveRecord::Base.establish_connection(ENV['DATABASE_URL'])\n";
+start_project(
+	'rails',
+	'migrate.rb' => "${connect}ActiveRecord::Schema.define do\n${models}end",
+	'use.rb' => "${connect}since = Time.now - 3600\n$use
+		puts (event.created_at.to_r * 1000).round, latest.map(&:id), recent.map { |e| e.id + ' ' + e.user.id }");
+run_in_project('/usr/bin/ruby migrate.rb');
+check_use('/usr/bin/ruby use.rb', 2);
+
+($models, $use) = examples('docs/clients/other.md', 'php', 'Laravel');
+$connect = <<'END';
+<?php
+require 'Illuminate/Database/autoload.php';
+use Illuminate\Database\{Capsule\Manager, Eloquent\Model, Query\Expression, Schema\Blueprint, Schema\Grammars\Grammar};
+$db = new Manager;
+$db->addConnection(['driver' => 'pgsql', 'database' => getenv('PGDATABASE'), 'username' => getenv('PGUSER'), 'password' => '']);
+$db->bootEloquent();
+$schema = $db->getConnection()->getSchemaBuilder();
+$since = new DateTime('-1 hour', new DateTimeZone('UTC'));
+END
+start_project(
+	'eloquent',
+	'migrate.php' => $connect . $models,
+	'use.php' => $connect . $use . 'echo $event->created_at->format("Uv"), "\n";
+		foreach ($latest as $e) echo $e->id, "\n";
+		foreach ($recent as $e) echo $e->id, " ", $e->user->id, "\n";');
+run_in_project('/usr/bin/php migrate.php');
+check_use('/usr/bin/php use.php', 3);
 
 done_testing();
