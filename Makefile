@@ -9,6 +9,7 @@ OBJS = \
 	src/string_keys.o \
 	src/syntax.o \
 	src/type.o \
+	src/boundary/comparisons.o \
 	src/boundary/from_time.o \
 	src/boundary/type.o \
 	src/convert/defaults.o \
@@ -55,8 +56,7 @@ OBJS = \
 	src/planner/estimates/survey.o \
 	src/planner/order/paths.o \
 	src/planner/order/sort_clause.o \
-	src/time/convert.o \
-	src/time/operators.o
+	src/time/convert.o
 
 ULID_VERSION = $(shell sed -n 's/^  "version": "\(.*\)",/\1/p' $(srcdir)/META.json)
 PG_CPPFLAGS = -I$(srcdir)/src -DULID_VERSION='"$(ULID_VERSION)"'

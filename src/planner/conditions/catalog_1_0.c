@@ -15,7 +15,7 @@
 #include "nodes/nodeFuncs.h"
 #include "optimizer/optimizer.h"
 
-#include "time/operators.h"
+#include "boundary/comparisons.h"
 #include "planner/conditions/conditions.h"
 
 /*

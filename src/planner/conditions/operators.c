@@ -18,7 +18,7 @@
 #include "optimizer/optimizer.h"
 #include "utils/lsyscache.h"
 
-#include "time/operators.h"
+#include "boundary/comparisons.h"
 #include "planner/conditions/conditions.h"
 
 PG_FUNCTION_INFO_V1(ulid_time_support);

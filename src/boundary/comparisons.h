@@ -1,9 +1,9 @@
 /*
- * operators.h
+ * comparisons.h
  *	  Comparing an id with a time, and the range of ids that passes.
  */
-#ifndef ULID_TIME_OPERATORS_H
-#define ULID_TIME_OPERATORS_H
+#ifndef ULID_COMPARISONS_H
+#define ULID_COMPARISONS_H
 
 #include "ulid.h"
 
@@ -19,4 +19,4 @@ extern PGDLLEXPORT Datum timestamptz_ge_ulid(PG_FUNCTION_ARGS);
 extern PGDLLEXPORT Datum ulid_before_min(PG_FUNCTION_ARGS);
 extern PGDLLEXPORT Datum ulid_after_max(PG_FUNCTION_ARGS);
 
-#endif							/* ULID_TIME_OPERATORS_H */
+#endif							/* ULID_COMPARISONS_H */

@@ -1,5 +1,5 @@
 /*
- * operators.c
+ * comparisons.c
  *	  Comparing an id with a time, and the range of ids that passes.
  *
  * Everything here is leakproof: no time, not even an infinite one, is an error.
@@ -9,7 +9,7 @@
 #include "utils/timestamp.h"
 
 #include "boundary/boundary.h"
-#include "time/operators.h"
+#include "boundary/comparisons.h"
 #include "time/milliseconds.h"
 
 PG_FUNCTION_INFO_V1(ulid_lt_timestamptz);
