@@ -59,6 +59,8 @@ CREATE TEMP TABLE cases (query) AS SELECT unnest(ARRAY[
 	$$SELECT * FROM (TABLE @ UNION ALL TABLE @) u WHERE created_at >= '2026-03-10'$$,
 	$$SELECT * FROM (TABLE @ UNION ALL TABLE @) u ORDER BY created_at DESC, rank LIMIT 20$$,
 	$$SELECT * FROM @ WHERE created_at::timestamptz(3) >= '2026-03-10' ORDER BY created_at::timestamptz(6), rank$$,
+	$$SELECT rank FROM (SELECT DISTINCT since FROM spans) s
+		JOIN (TABLE @ UNION ALL TABLE @) u ON created_at >= since AND created_at < since + interval '1 hour'$$,
 	$$SELECT rank FROM spans JOIN @ ON created_at >= since AND created_at < since + interval '1 hour'$$]);
 
 -- What a query is compared with, where the real column could not serve it as written
@@ -113,6 +115,11 @@ FROM unnest(ARRAY[
 TABLE indexes_used;
 SELECT trim(p) FROM plan($$SELECT * FROM stored.e WHERE rank = 7 AND created_at > '2026-03-01'$$) p WHERE p ~ 'Index Cond';
 SELECT count(*) FROM plan('SELECT * FROM stored.e WHERE rank = 7 ORDER BY created_at DESC LIMIT 1') p WHERE p ~ 'Sort';
+
+-- A long list of times that lie close together is read as one range.
+SELECT name, pages(format(query, name)) <= 1.5 * pages(format(query, 'plain')) + 5
+FROM designs, format('SELECT * FROM %%s.e WHERE created_at = ANY (%L)',
+	ARRAY(SELECT to_timestamp(1767225600 + 1200 * n) FROM generate_series(1, 200) n)) query;
 
 -- A column that is mostly NULL
 CREATE TEMP TABLE sparse AS SELECT CASE WHEN rank = 0 THEN id END AS id FROM plain.e;

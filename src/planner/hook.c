@@ -98,19 +98,27 @@ on_relation(PlannerInfo *root, Oid relid, bool inhparent, RelOptInfo *rel)
 static void
 on_paths(PlannerInfo *root, RelOptInfo *rel, Index relid, RangeTblEntry *rte)
 {
-	if (rte->inh)
-		ulid_unmark(rel);
-	else if (is_enabled() && rte->rtekind == RTE_RELATION && rel->fdwroutine == NULL &&
-			 rte->tablesample == NULL && !IS_DUMMY_REL(rel))
+	bool		scanned = !rte->inh && is_enabled() && rte->rtekind == RTE_RELATION &&
+		rel->fdwroutine == NULL && rte->tablesample == NULL && !IS_DUMMY_REL(rel);
+
+	if (scanned)
 	{
 		ulid_add_time_index_paths(root, rel);
+		ulid_add_member_join_paths(root, rel);
 		ulid_add_ordered_paths(root, rel);
-		ulid_drop_helpers(root, rel);
 	}
 
-	/* Last, since an extension that keeps rows elsewhere must see every path. */
+	/*
+	 * An extension that keeps rows elsewhere must see every path.  It may also
+	 * give the table children only now, and those need the helpers.
+	 */
 	if (next_paths_hook)
 		next_paths_hook(root, rel, relid, rte);
+
+	if (rte->inh)
+		ulid_unmark(rel);
+	else if (scanned)
+		ulid_drop_helpers(root, rel);
 }
 
 void

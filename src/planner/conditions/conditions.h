@@ -43,6 +43,7 @@ extern PGDLLEXPORT Datum ulid_restate(PG_FUNCTION_ARGS);
 extern void ulid_mark_for_member(PlannerInfo *root, RelOptInfo *rel);
 extern Node *ulid_restate_for_member(PlannerInfo *root, FuncExpr *mark);
 extern void ulid_unmark(RelOptInfo *parent);
+extern void ulid_add_member_join_paths(PlannerInfo *root, RelOptInfo *rel);
 
 /* helpers.c */
 extern List *ulid_helpers_of(const UlidPlace *place, List *clauses, int i);

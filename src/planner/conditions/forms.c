@@ -5,7 +5,7 @@
  *		time >= t				id >= ulid_boundary(t, false)
  *		time = t				that AND id < ulid_boundary(t, true)
  *		time IS NULL			id IS NULL
- *		time IN (t, u)			the OR of two equalities
+ *		time IN (t, u)			the OR of two equalities, and the range around them
  *		(time, x) < (t, y)		what time <= t says
  *		time::date = d			from the earliest start of that day to its latest end
  *
@@ -243,6 +243,7 @@ from_list(const UlidPlace *place, ScalarArrayOpExpr *in)
 {
 	Subject		subject;
 	List	   *arms = NIL;
+	BoolExpr   *or;
 	ListCell   *cell;
 
 	if (!in->useOr || !read_subject(place, linitial(in->args), &subject) ||
@@ -256,9 +257,12 @@ from_list(const UlidPlace *place, ScalarArrayOpExpr *in)
 			return NIL;
 		arms = lappend(arms, make_andclause(bounds));
 	}
-	if (list_length(arms) > 1)
-		return list_make1(make_orclause(arms));
-	return arms == NIL ? NIL : linitial_node(BoolExpr, arms)->args;
+	if (list_length(arms) < 2)
+		return arms == NIL ? NIL : linitial_node(BoolExpr, arms)->args;
+
+	/* Times that lie close together are best read as one range. */
+	or = (BoolExpr *) make_orclause(arms);
+	return lappend(ulid_hull(place, or), or);
 }
 
 static List *

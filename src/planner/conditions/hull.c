@@ -16,9 +16,6 @@
 
 #include "planner/conditions/conditions.h"
 
-/* Beside a range, the server's proofs about an OR take the square of its arms. */
-#define MAX_ARMS 100
-
 /* The first bound of an arm on this side of this column, or of any if that is NULL */
 static bool
 find_bound(const UlidPlace *place, Expr *arm, Node *column, bool upper, UlidBound *bound)
@@ -71,7 +68,8 @@ widest_call(const UlidBound *bounds, int count, bool upper)
 			result = copyObject(call);
 		if (call->funcid != result->funcid || (list_length(call->args) > 2 && !equal(llast(call->args), llast(result->args))))
 			return NULL;
-		times = list_append_unique(times, linitial(call->args));
+		if (times == NIL || !equal(llast(times), linitial(call->args)))
+			times = lappend(times, linitial(call->args));
 	}
 
 	if (list_length(times) > 1)
@@ -94,17 +92,19 @@ widest_call(const UlidBound *bounds, int count, bool upper)
 static Expr *
 one_side(const UlidPlace *place, List *arms, bool upper)
 {
-	UlidBound	bounds[MAX_ARMS];
 	int			count = list_length(arms);
+	UlidBound	first;
+	UlidBound  *bounds;
 
-	if (count == 0 || count > MAX_ARMS)
+	if (!find_bound(place, linitial(arms), NULL, upper, &first))
 		return NULL;
+	bounds = palloc(count * sizeof(UlidBound));
 	for (int i = 0; i < count; i++)
 	{
-		if (!find_bound(place, list_nth(arms, i), i > 0 ? bounds[0].column : NULL, upper, &bounds[i]))
+		if (!find_bound(place, list_nth(arms, i), first.column, upper, &bounds[i]))
 			return NULL;
 	}
-	return (bounds[0].limit_is_boundary ? widest_call : widest_constant) (bounds, count, upper);
+	return (first.limit_is_boundary ? widest_call : widest_constant) (bounds, count, upper);
 }
 
 /* Of an OR whose arms have been restated; NIL if it has none */

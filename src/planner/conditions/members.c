@@ -7,6 +7,8 @@
  * and simplifies them.  So the hook marks such a condition of the parent with a
  * call of ulid_restate(), whose support function is then called for each member,
  * and returns what the condition comes to there.  No plan has the call in it.
+ *
+ * A member's join conditions are not simplified, and so wait for its paths.
  */
 #include "postgres.h"
 
@@ -14,6 +16,7 @@
 #include "nodes/nodeFuncs.h"
 #include "optimizer/appendinfo.h"
 #include "optimizer/optimizer.h"
+#include "optimizer/paths.h"
 
 #include "planner/conditions/conditions.h"
 
@@ -94,4 +97,43 @@ ulid_unmark(RelOptInfo *parent)
 		if (is_mark(condition->clause))
 			condition->clause = linitial(((FuncExpr *) condition->clause)->args);
 	}
+}
+
+/* It may move and be applied just where the join condition that implies it may. */
+static RestrictInfo *
+stand_in(PlannerInfo *root, const RestrictInfo *condition, OpExpr *clause)
+{
+	RestrictInfo *result = memcpy(palloc(sizeof(RestrictInfo)), condition, sizeof(RestrictInfo));
+
+	result->clause = (Expr *) clause;
+	result->left_relids = pull_varnos(root, linitial(clause->args));
+	result->right_relids = pull_varnos(root, lsecond(clause->args));
+	result->eval_cost.startup = -1;
+	return result;
+}
+
+void
+ulid_add_member_join_paths(PlannerInfo *root, RelOptInfo *rel)
+{
+	UlidPlace	place = {.root = root,.rel = rel};
+	List	   *conditions = rel->joininfo;
+	List	   *helpers = NIL;
+	ListCell   *cell;
+
+	foreach(cell, IS_OTHER_REL(rel) ? conditions : NIL)
+	{
+		RestrictInfo *condition = lfirst(cell);
+		bool		replaces;
+		ListCell   *derived;
+
+		if (!condition->can_join || ulid_helpers_of(&place, conditions, foreach_current_index(cell)) != NIL)
+			continue;
+		foreach(derived, ulid_derive(&place, (Node *) condition->clause, &replaces))
+			helpers = lappend(helpers, stand_in(root, condition, lfirst_node(OpExpr, derived)));
+	}
+	if (helpers == NIL)
+		return;
+	rel->joininfo = list_concat(helpers, conditions);
+	create_index_paths(root, rel);
+	rel->joininfo = conditions;
 }

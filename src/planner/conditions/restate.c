@@ -15,6 +15,9 @@
 
 #include "planner/conditions/conditions.h"
 
+/* Beside a range, the server's proofs about an OR take the square of its arms. */
+#define MAX_ARMS_FOR_HULL 100
+
 /* A partition key or a CHECK on the time can only rule a table out by the time. */
 static bool
 needs_originals(const UlidPlace *place)
@@ -66,7 +69,7 @@ restate_or(const UlidPlace *place, BoolExpr *or)
 	if (!changed)
 		return NIL;
 	or = (BoolExpr *) make_orclause(arms);
-	return lappend(place->in_or ? NIL : ulid_hull(place, or), or);
+	return lappend(place->in_or || list_length(arms) > MAX_ARMS_FOR_HULL ? NIL : ulid_hull(place, or), or);
 }
 
 /* The AND list that is to stand for a clause, or NIL to leave it alone */

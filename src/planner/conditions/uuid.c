@@ -11,11 +11,13 @@
  */
 #include "postgres.h"
 
+#include "catalog/pg_class.h"
 #include "catalog/pg_type.h"
 #include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
 #include "nodes/supportnodes.h"
 #include "optimizer/optimizer.h"
+#include "parser/parsetree.h"
 #include "utils/lsyscache.h"
 
 #include "planner/conditions/conditions.h"
@@ -26,6 +28,19 @@ is_uuid_column(const UlidPlace *place, Node *node)
 	Var		   *column = IsA(node, Var) ? NULL : ulid_column_under(node, place->rel->relid);
 
 	return column != NULL && getBaseType(column->vartype) == UUIDOID;
+}
+
+/*
+ * Its children get a constant's twin one by one, because TimescaleDB fails if a
+ * hypertable meets a uuid that is not of version 7.  It turns "inh" off for its
+ * tables, and marks them with a name instead.
+ */
+static bool
+is_inheritance_parent(const UlidPlace *place)
+{
+	RangeTblEntry *table = planner_rt_fetch(place->rel->relid, place->root);
+
+	return table->relkind == RELKIND_RELATION && (table->inh || table->ctename != NULL);
 }
 
 /* NULL unless the clause is a bound on a uuid column of this relation */
@@ -44,6 +59,9 @@ ulid_uuid_twin(const UlidPlace *place, Node *clause)
 		return NULL;
 	column = ulid_relabel((Node *) ulid_column_under(bound.column, place->rel->relid), UUIDOID);
 	upper = ulid_bound_is_upper(&bound);
+
+	if (IsA(bound.limit, Const) && is_inheritance_parent(place))
+		return NULL;
 
 	/* In a join of two ids, the server would count both. */
 	if (!bound.limit_is_boundary)

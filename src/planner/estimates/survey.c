@@ -49,6 +49,10 @@ count_once(const UlidPlace *place, RestrictInfo *condition, List *helpers)
 	bool		is_join = bms_membership(condition->clause_relids) == BMS_MULTIPLE;
 	Selectivity rest = 1.0;
 
+	/* No scan will test a long list's OR on each row. */
+	if (!is_join && is_orclause(ulid_bare_clause(llast(helpers))))
+		llast_node(RestrictInfo, helpers)->eval_cost = (QualCost) {0};
+
 	/* joins.c says why an equality keeps its own estimate there. */
 	if (is_join && (condition->mergeopfamilies != NIL || OidIsValid(condition->hashjoinoperator)))
 		return;
