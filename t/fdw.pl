@@ -68,6 +68,27 @@ sql($node, 'CREATE FOREIGN TABLE stamped (id ulid, ts timestamptz) SERVER shard_
 is(sql($node, 'SELECT (id >= ts) AND count(*) > 0 FROM stamped GROUP BY id >= ts ORDER BY 1'),
 	"f\nt", 'a comparison as a grouping key');
 
+# The other server restates a condition on a generated column for itself.
+my $made = 'made timestamptz GENERATED ALWAYS AS (id::ulid::timestamptz) STORED';
+for my $type (qw(ulid uuid))
+{
+	sql($shards[0], qq{
+		CREATE TABLE ${type}s (id $type PRIMARY KEY, $made);
+		CREATE STATISTICS ON (id::ulid::timestamptz) FROM ${type}s;
+		INSERT INTO ${type}s TABLE events_0});
+	sql($node, "CREATE FOREIGN TABLE ${type}s (id $type, $made) SERVER shard_0");
+	for my $time ('made', 'id::ulid::timestamptz')
+	{
+		my $query = "$count ${type}s WHERE " . $hour =~ s/id /$time /gr;
+
+		is(outcome($query, "SET ulid.enable_time_rewrite = $_"), '60 1 remote', "$type, $time, rewrite $_") for qw(on off);
+		my ($sent) = sql($node, "EXPLAIN VERBOSE $query") =~ /Remote SQL: (.*)/;
+		like(sql($shards[0], "SET enable_seqscan = off; EXPLAIN $sent"), qr/Index Cond/, "$type, $time: the remote key is used");
+		is(sql($node, "SELECT $time FROM ${type}s WHERE ${time}::date = '2024-01-01' ORDER BY 1 DESC, id LIMIT 1"),
+			'2024-01-01 23:59:00+00', "$type, $time: a day and an order");
+	}
+}
+
 for my $table (qw(events hashed))
 {
 	is(outcome("EXECUTE q ('$id')", "PREPARE q ($_) AS $count $table WHERE id = \$1"),
