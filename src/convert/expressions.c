@@ -168,7 +168,7 @@ find_misread(Node *node, void *context)
 AttrNumber
 ulid_misread_column(const UlidConversion *conversion, Oid relid, Node *expression)
 {
-	Search		search = {conversion, hash_search(conversion->reached, &relid, HASH_FIND, NULL)};
+	Search		search = {conversion, hash_search(conversion->reached, &relid, HASH_FIND, NULL), InvalidAttrNumber};
 
 	if (expression != NULL)
 		find_misread_within(&search, IsA(expression, List) ? (List *) expression : list_make1(expression));

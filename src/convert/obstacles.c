@@ -30,7 +30,9 @@ typedef struct Survey
 static char *
 describe(Oid catalog, Oid oid, int subid)
 {
-	return getObjectDescription(&(ObjectAddress) {catalog, oid, subid}, false);
+	ObjectAddress object = {catalog, oid, subid};
+
+	return getObjectDescription(&object, false);
 }
 
 static char *

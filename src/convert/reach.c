@@ -60,7 +60,12 @@ visit(UlidConversion *conversion, Oid relid, AttrNumber attnum)
 	check_stack_depth();
 	CHECK_FOR_INTERRUPTS();
 	if (!found)
-		*table = (UlidReached) {.relid = relid,.uses = ulid_dependents(relid)};
+	{
+		*table = (UlidReached)
+		{
+			.relid = relid,.uses = ulid_dependents(relid)
+		};
+	}
 	if (bms_is_member(attnum, table->visited))
 		return;
 	table->visited = bms_add_member(table->visited, attnum);

@@ -63,7 +63,10 @@ make_copy(Oid oid, Oid table, Oid root, Oid root_table)
 {
 	Copy	   *copy = palloc(sizeof(Copy));
 
-	*copy = (Copy) {oid, table, depth_of(table), root, depth_of(root_table)};
+	*copy = (Copy)
+	{
+		oid, table, depth_of(table), root, depth_of(root_table)
+	};
 	return copy;
 }
 
@@ -128,7 +131,10 @@ family_checks(const UlidConversion *conversion)
 		{
 			Copy	   *copy = palloc(sizeof(Copy));
 
-			*copy = (Copy) {.oid = check->oid,.table = table,.depth = depth_of(table)};
+			*copy = (Copy)
+			{
+				.oid = check->oid,.table = table,.depth = depth_of(table)
+			};
 			copies = lappend(copies, copy);
 		}
 	}

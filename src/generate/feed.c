@@ -180,7 +180,10 @@ leave_note(uint64 xid)
 	} while (note->xid != 0 && note->ended_before == 0);
 
 	feed->forgotten = Max(feed->forgotten, note->ended_before);
-	*note = (Note) {.xid = xid,.tick = pg_atomic_read_u64(&feed->counter),.database = MyDatabaseId};
+	*note = (Note)
+	{
+		.xid = xid,.tick = pg_atomic_read_u64(&feed->counter),.database = MyDatabaseId
+	};
 	LWLockRelease(&feed->lock);
 }
 
@@ -247,7 +250,7 @@ forget_horizons(void *arg)
 static uint64
 horizon_of(Snapshot snapshot)
 {
-	Horizon		wanted = {{snapshot->xmax, snapshot->xcnt}};
+	Horizon		wanted = {{snapshot->xmax, snapshot->xcnt}, NO_HORIZON};
 	Horizon    *known;
 
 	if (snapshot->takenDuringRecovery)

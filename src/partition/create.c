@@ -49,7 +49,10 @@ note_missing(Job *job, UlidEdge lower, UlidEdge upper)
 {
 	UlidPartition *partition = palloc(sizeof(UlidPartition));
 
-	*partition = (UlidPartition) {.lower = lower,.upper = upper};
+	*partition = (UlidPartition)
+	{
+		.lower = lower,.upper = upper
+	};
 	job->missing = lappend(job->missing, partition);
 }
 

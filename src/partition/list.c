@@ -42,7 +42,9 @@ check_key(Relation rel)
 				(errcode(ERRCODE_WRONG_OBJECT_TYPE),
 				 errmsg("table \"%s\" is not partitioned by range on one ulid or uuid column",
 						RelationGetRelationName(rel))));
-	return key->partsupfunc[0].fn_oid == F_UUID_CMP ? key->partattrs[0] : InvalidAttrNumber;
+	if (key->partsupfunc[0].fn_oid != F_UUID_CMP)
+		return InvalidAttrNumber;
+	return key->partattrs[0];
 }
 
 static UlidEdge
@@ -73,7 +75,10 @@ ulid_read_parent(UlidParent *parent, Oid relid, LOCKMODE lock)
 
 	description = RelationGetPartitionDesc(rel, false);
 	bounds = description->boundinfo;
-	*parent = (UlidParent) {relid, uuid_key, NIL, get_default_oid_from_partdesc(description)};
+	*parent = (UlidParent)
+	{
+		relid, uuid_key, NIL, get_default_oid_from_partdesc(description)
+	};
 
 	/* Each bound is listed with the partition that ends at it, if any. */
 	for (int i = 1; bounds != NULL && i < bounds->ndatums; i++)
@@ -91,7 +96,10 @@ ulid_read_parent(UlidParent *parent, Oid relid, LOCKMODE lock)
 	}
 	relation_close(rel, NoLock);
 
-	/* Apart from that loop, since reading a catalog may replace the description */
+	/*
+	 * Apart from that loop, since reading a catalog may replace the
+	 * description
+	 */
 	foreach(cell, parent->partitions)
 	{
 		UlidPartition *partition = lfirst(cell);

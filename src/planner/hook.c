@@ -98,8 +98,8 @@ on_relation(PlannerInfo *root, Oid relid, bool inhparent, RelOptInfo *rel)
 static void
 on_paths(PlannerInfo *root, RelOptInfo *rel, Index relid, RangeTblEntry *rte)
 {
-	bool		scanned = !rte->inh && is_enabled() && rte->rtekind == RTE_RELATION &&
-		rel->fdwroutine == NULL && rte->tablesample == NULL && !IS_DUMMY_REL(rel);
+	bool		scanned = (!rte->inh && is_enabled() && rte->rtekind == RTE_RELATION &&
+						   rel->fdwroutine == NULL && rte->tablesample == NULL && !IS_DUMMY_REL(rel));
 
 	if (scanned)
 	{
@@ -109,8 +109,8 @@ on_paths(PlannerInfo *root, RelOptInfo *rel, Index relid, RangeTblEntry *rte)
 	}
 
 	/*
-	 * An extension that keeps rows elsewhere must see every path.  It may also
-	 * give the table children only now, and those need the helpers.
+	 * An extension that keeps rows elsewhere must see every path.  It may
+	 * also give the table children only now, and those need the helpers.
 	 */
 	if (next_paths_hook)
 		next_paths_hook(root, rel, relid, rte);

@@ -223,7 +223,10 @@ read_stored(PlannerInfo *root, RelOptInfo *rel, Node *node, UlidTime *time)
 	if (table.descendants != NIL && !list_member_oid(root->glob->relationOids, relid))
 		root->glob->relationOids = list_concat(lcons_oid(relid, root->glob->relationOids), table.descendants);
 
-	*time = (UlidTime) {node, stored->type, sibling(var, relid, stored->id), stored->ulid, stored->schema};
+	*time = (UlidTime)
+	{
+		node, stored->type, sibling(var, relid, stored->id), stored->ulid, stored->schema
+	};
 	return is_of_type(node, stored->type) && loads_library(root, rel, stored->ulid) && may_read(root, rel, stored->id);
 }
 

@@ -104,7 +104,11 @@ read_stored_times(Oid relid, UlidTable *table)
 		/* Only a generated column's expression can name a column. */
 		if (table->nstored < (int) lengthof(table->stored) &&
 			ulid_read_cast(ulid_catalog_tree(lfirst(cell), Anum_pg_attrdef_adbin), OWN_TABLE, &time))
-			table->stored[table->nstored++] = (UlidStoredTime) {attnum, time.id->varattno, time.type, time.ulid, time.schema};
+		{
+			UlidStoredTime stored = {attnum, time.id->varattno, time.type, time.ulid, time.schema};
+
+			table->stored[table->nstored++] = stored;
+		}
 	}
 }
 
@@ -126,7 +130,7 @@ read_own(Oid relid, UlidTable *table)
 	/* An inherited constraint cannot tell one child from another. */
 	foreach(cell, ulid_rows_of(ConstraintRelationId, ConstraintRelidTypidNameIndexId, Anum_pg_constraint_conrelid, relid))
 		table->checks_time |= ((Form_pg_constraint) GETSTRUCT((HeapTuple) lfirst(cell)))->coninhcount == 0 &&
-			mentions_time(ulid_catalog_tree(lfirst(cell), Anum_pg_constraint_conbin), table);
+		mentions_time(ulid_catalog_tree(lfirst(cell), Anum_pg_constraint_conbin), table);
 
 	foreach(cell, ulid_rows_of(IndexRelationId, IndexIndrelidIndexId, Anum_pg_index_indrelid, relid))
 	{
@@ -186,7 +190,10 @@ find_entry(Oid relid)
 	}
 	entry = hash_search(cache, &relid, HASH_ENTER, &found);
 	if (!found)
-		*entry = (Entry) {.relid = relid};
+	{
+		entry->valid = false;
+		entry->table.descendants = NIL;
+	}
 	return entry;
 }
 
@@ -194,7 +201,7 @@ find_entry(Oid relid)
 UlidTable
 ulid_table(Oid relid)
 {
-	/* The entry is made first, so that a change during the reading is counted. */
+	/* Made first, so that a change during the reading is counted */
 	Entry	   *entry = find_entry(relid);
 	uint64		changes = changes_seen;
 	UlidTable	table = {.children_agree = true};
@@ -213,6 +220,9 @@ ulid_table(Oid relid)
 
 	entry = find_entry(relid);
 	list_free(entry->table.descendants);
-	*entry = (Entry) {relid, changes == changes_seen, changes, table};
+	*entry = (Entry)
+	{
+		relid, changes == changes_seen, changes, table
+	};
 	return table;
 }

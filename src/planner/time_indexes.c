@@ -60,7 +60,7 @@ offered(const Offer *offer, List *conditions)
 		RestrictInfo *condition = list_nth(conditions, i);
 		Expr	   *clause = as_time(offer, condition->clause);
 
-		/* An original that its helpers answer for needs its own estimate back. */
+		/* An original that has helpers needs its own estimate back. */
 		if (clause == condition->clause && condition->norm_selec < 1.0)
 		{
 			result = lappend(result, condition);
@@ -68,7 +68,7 @@ offered(const Offer *offer, List *conditions)
 		}
 		result = lappend(result, ulid_make_restrictinfo(root, clause, condition->pseudoconstant, condition->security_level));
 
-		/* The id's statistics are there even if the index is yet to be analysed. */
+		/* The id has statistics even if the index is yet to be analysed. */
 		if (clause != condition->clause && is_opclause(clause))
 		{
 			llast_node(RestrictInfo, result)->norm_selec = ulid_estimate_alone(root, (OpExpr *) condition->clause);

@@ -22,7 +22,7 @@ ulid_helpers_of(const UlidPlace *place, List *clauses, int i)
 	ulid_derive(place, clause, &replaces);
 	List	   *helpers = NIL;
 
-	/* They come just before it, unless it is an equality, which the server moves. */
+	/* They come just before it, except that the server moves an equality. */
 	while (derived != NIL && --i >= 0)
 	{
 		if (equal(ulid_bare_clause(list_nth(clauses, i)), llast(derived)))

@@ -76,7 +76,10 @@ widest_call(const UlidBound *bounds, int count, bool upper)
 	{
 		MinMaxExpr *extreme = makeNode(MinMaxExpr);
 
-		/* A local time that the clocks skip counts as later than some after it. */
+		/*
+		 * A local time that the clocks skip counts as later than some after
+		 * it.
+		 */
 		if (ulid_function_address(result->funcid) == ulid_boundary_of_timestamp)
 			return NULL;
 		extreme->minmaxtype = exprType(linitial(times));

@@ -69,9 +69,12 @@ Node *
 ulid_restate_for_member(PlannerInfo *root, FuncExpr *mark)
 {
 	Node	   *clause = linitial(mark->args);
-	Bitmapset  *relids = root != NULL && root->append_rel_array != NULL ? pull_varnos(root, clause) : NULL;
+	Bitmapset  *relids;
 	int			relid = -1;
 
+	if (root == NULL || root->append_rel_array == NULL)
+		return clause;
+	relids = pull_varnos(root, clause);
 	while ((relid = bms_next_member(relids, relid)) >= 0 && relid < root->simple_rel_array_size)
 	{
 		UlidPlace	place = {.root = root,.rel = root->simple_rel_array[relid]};

@@ -53,7 +53,7 @@ ulid_uuid_twin(const UlidPlace *place, Node *clause)
 	Expr	   *column;
 	bool		upper;
 
-	/* The operator's support function is what assures that the library is loaded. */
+	/* The operator's support function assures that the library is loaded. */
 	if (!ulid_read_bound(clause, &bound) || !is_uuid_column(place, bound.column) ||
 		!ulid_is_searchable(place, bound.limit) || !OidIsValid(get_func_support(get_opcode(op->opno))))
 		return NULL;

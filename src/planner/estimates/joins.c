@@ -63,8 +63,10 @@ correction(PlannerInfo *root, const UlidBound *bound)
 		if (ours->id->varattno == id->varattno)
 			count_side(root, ours->expr, id, &assumed, &better);
 	}
+
+	/* The user wrote the two bounds. */
 	if (assumed == 0.0)
-		return ulid_estimate_millisecond(root, rel, bound->column); /* the user wrote the two bounds */
+		return ulid_estimate_millisecond(root, rel, bound->column);
 
 	count_side(root, value, both ? theirs.id : NULL, &assumed, &better);
 	return Min(assumed / better, 1.0);

@@ -163,7 +163,10 @@ add_member(PlannerInfo *root, Range *range, Member *member)
 		member->is_new = earlier == NULL;
 		member->note.alone = earlier ? earlier->alone : ulid_estimate_bound(root, &member->bound, 0);
 
-		/* Only a limit of unknown value can be volatile, and that pairs with none. */
+		/*
+		 * Only a limit of unknown value can be volatile, and that pairs with
+		 * none.
+		 */
 		if (member->note.alone == DEFAULT_INEQ_SEL && contain_volatile_functions(member->bound.limit))
 			return;
 		range->members = lappend(range->members, member);
@@ -235,6 +238,7 @@ ulid_share_out(PlannerInfo *root, List *clauses)
 	foreach(cell, clauses)
 	{
 		int			i = foreach_current_index(cell);
+		UlidPlace	place = {.root = root};
 		UlidBound	bound;
 		Range	   *range;
 		Member	   *member;
@@ -246,7 +250,8 @@ ulid_share_out(PlannerInfo *root, List *clauses)
 		member->note.key = ((OpExpr *) ulid_bare_clause(lfirst(cell)))->args;
 		member->note.relid = (int) range->rel->relid;
 		member->note.alone = member->note.share = 1.0;
-		if (ulid_is_twinned(&(UlidPlace) {.root = root,.rel = range->rel}, clauses, i))
+		place.rel = range->rel;
+		if (ulid_is_twinned(&place, clauses, i))
 			member->twin = list_nth(clauses, i + 1);
 		add_member(root, range, member);
 	}

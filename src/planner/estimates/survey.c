@@ -51,7 +51,7 @@ count_once(const UlidPlace *place, RestrictInfo *condition, List *helpers)
 
 	/* No scan will test a long list's OR on each row. */
 	if (!is_join && is_orclause(ulid_bare_clause(llast(helpers))))
-		llast_node(RestrictInfo, helpers)->eval_cost = (QualCost) {0};
+		memset(&llast_node(RestrictInfo, helpers)->eval_cost, 0, sizeof(QualCost));
 
 	/* joins.c says why an equality keeps its own estimate there. */
 	if (is_join && (condition->mergeopfamilies != NIL || OidIsValid(condition->hashjoinoperator)))
@@ -175,7 +175,7 @@ ulid_ineq_sel(PG_FUNCTION_ARGS)
 	const UlidNote *note;
 	UlidBound	bound;
 
-	/* Anyone can attach an estimator to any operator, so check what this one is. */
+	/* Anyone can attach an estimator to any operator, so check this one. */
 	if (!ulid_read_operands(PG_GETARG_OID(1), args, &bound))
 		PG_RETURN_FLOAT8(DEFAULT_INEQ_SEL);
 

@@ -76,7 +76,7 @@ time_index_is_needed(PlannerInfo *root, RelOptInfo *rel, const UlidTime *time)
 	Needs		needs = {0};
 	ListCell   *cell;
 
-	/* The planner does not list a partitioned table's indexes on every server. */
+	/* Not every server's planner lists a partitioned table's indexes. */
 	foreach(cell, ulid_rows_of(IndexRelationId, IndexIndrelidIndexId, Anum_pg_index_indrelid, table->relid))
 		read_index(root, rel, time, lfirst(cell), &needs);
 	pull_varattnos((Node *) list_make3(query->jointree, table->securityQuals,
