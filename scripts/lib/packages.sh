@@ -43,7 +43,7 @@ install_packages() {
 	echo 'create_main_cluster = false' | as_root tee "$no_cluster" >/dev/null
 	# And apt would upgrade, and so restart, a server along with its headers.
 	as_root env DEBIAN_FRONTEND=noninteractive apt-get install -qq --no-upgrade \
-		-o APT::Get::Upgrade-By-Source-Package=false \
+		-o APT::Get::Upgrade-By-Source-Package=false -o DPkg::Lock::Timeout=600 \
 		--no-install-recommends "${missing[@]}" >/dev/null || status=$?
 	as_root rm -f "$no_cluster"
 	[ $status = 0 ] || die "could not install: ${missing[*]}"

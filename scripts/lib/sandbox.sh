@@ -16,10 +16,16 @@ as_server() {
 	fi
 }
 
-close_sandbox() {
+stop_server() {
 	if [ -f "$rundir/data/postmaster.pid" ]; then
 		as_server "$bindir/pg_ctl" stop -s -m immediate -D "$rundir/data" || true
 	fi
+}
+
+close_sandbox() {
+	stop_server
+	# Tests in the background stop their own servers.
+	wait
 	rm -rf "$sandbox"
 }
 
