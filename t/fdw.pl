@@ -74,7 +74,7 @@ for my $type (qw(ulid uuid))
 {
 	sql($shards[0], qq{
 		CREATE TABLE ${type}s (id $type PRIMARY KEY, $made);
-		CREATE STATISTICS ON (id::ulid::timestamptz) FROM ${type}s;
+		CREATE STATISTICS ${type}_time ON (id::ulid::timestamptz) FROM ${type}s;
 		INSERT INTO ${type}s TABLE events_0});
 	sql($node, "CREATE FOREIGN TABLE ${type}s (id $type, $made) SERVER shard_0");
 	for my $time ('made', 'id::ulid::timestamptz')

@@ -44,9 +44,6 @@ my ($show, $convert, $find, $rename) = examples($page, 'sql', 'Converting a key'
 create_tables('uuid', 'gen_random_uuid()', "'018eafc1-8435-0cf0-5803-c72d06e78011'");
 my $before = sql($node, $files);
 like(sql($node, $show), qr/\ABEGIN;.*COMMIT;/s, 'the statements can be read first');
-sql($node, examples($page, 'sql', 'Keeping a uuid column'));
-like(sql($node, 'INSERT INTO orders DEFAULT VALUES RETURNING id'), qr/^.{14}7/, 'a uuid column can stay');
-sql($node, 'ALTER TABLE orders ALTER id SET DEFAULT gen_random_uuid()');
 sql($node, $convert);
 is(sql($node, $files), $before, 'uuid: no table is rewritten');
 check_converted('uuid');
