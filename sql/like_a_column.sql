@@ -42,6 +42,8 @@ CREATE TEMP TABLE cases (query) AS SELECT unnest(ARRAY[
 	$$SELECT * FROM @ WHERE created_at >= (SELECT timestamptz '2026-01-10') AND created_at < (SELECT timestamptz '2026-01-11')$$,
 	$$SELECT * FROM @ WHERE created_at = '2026-01-10'$$,
 	$$SELECT * FROM @ WHERE created_at IN ('2026-01-10', '2026-02-10')$$,
+	$$SELECT * FROM @ WHERE created_at IN ('2026-01-10', '2026-01-12')$$,
+	$$SELECT * FROM @ WHERE created_at = '2026-01-10' OR created_at = '2026-01-12'$$,
 	$$SELECT * FROM @ WHERE created_at BETWEEN '2026-01-10' AND '2026-01-11' OR created_at BETWEEN '2026-03-01' AND '2026-03-02'$$,
 	$$SELECT * FROM @ WHERE created_at < '2026-02-01' ORDER BY created_at DESC LIMIT 20$$,
 	$$SELECT * FROM @ ORDER BY created_at DESC, id LIMIT 20$$,

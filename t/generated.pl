@@ -43,6 +43,11 @@ for my $table (qw(keyed tenants))
 unlike(sql($node, 'PREPARE q AS SELECT made FROM keyed ORDER BY made; EXECUTE q; SET ROLE blind; EXPLAIN EXECUTE q'),
 	qr/keyed_pkey/, "nor does that one get the ids' order from another's plan");
 
+sql($node, 'CREATE TABLE late (n integer)');
+like( sql($node, "LOAD 'ulid'; SELECT FROM late; ALTER TABLE late ADD id ulid PRIMARY KEY; SELECT FROM late;
+		ALTER TABLE late ADD $made; EXPLAIN SELECT made FROM late WHERE made >= now(); DROP TABLE late"),
+	qr/Index Cond/, 'columns that are added after the table was first planned');
+
 # The library first loads while a parallel query runs.
 sql($node, 'CREATE TABLE plain AS SELECT gen_ulid() AS id');
 my (undef, $shown, $messages) = $node->psql('postgres', q{

@@ -137,12 +137,13 @@ ulid_relabel(Node *node, Oid type)
 									 -1, true);
 }
 
+/* The function is that of an operator. */
 bool
-ulid_read_operands(Oid opno, List *args, UlidBound *bound)
+ulid_read_operands(Oid funcid, List *args, UlidBound *bound)
 {
 	static const PGFunction with_id[] = {NULL, ulid_lt, ulid_le, NULL, ulid_ge, ulid_gt};
 	static const PGFunction with_boundary[] = {NULL, ulid_lt_boundary, ulid_le_boundary, NULL, ulid_ge_boundary, ulid_gt_boundary};
-	PGFunction	function = opno >= FirstNormalObjectId ? ulid_function_address(get_opcode(opno)) : NULL;
+	PGFunction	function = funcid >= FirstNormalObjectId ? ulid_function_address(funcid) : NULL;
 
 	for (StrategyNumber strategy = 1; function != NULL && strategy <= BTMaxStrategyNumber; strategy++)
 	{
@@ -165,7 +166,10 @@ ulid_read_bound(Node *clause, UlidBound *bound)
 {
 	OpExpr	   *op = (OpExpr *) ulid_bare_clause(clause);
 
-	return is_opclause(op) && ulid_read_operands(op->opno, op->args, bound);
+	if (!is_opclause(op) || op->opno < FirstNormalObjectId)
+		return false;
+	set_opfuncid(op);
+	return ulid_read_operands(op->opfuncid, op->args, bound);
 }
 
 /* The call in a bound that ulid_make_time_limit() could have made, or NULL */

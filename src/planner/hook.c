@@ -20,6 +20,7 @@
 #include "optimizer/pathnode.h"
 #include "optimizer/paths.h"
 #include "optimizer/plancat.h"
+#include "parser/parsetree.h"
 #include "utils/builtins.h"
 #include "utils/guc.h"
 
@@ -58,11 +59,17 @@ is_enabled(void)
 	return enable_time_rewrite;
 }
 
+static bool
+concerns(const RangeTblEntry *rte)
+{
+	return is_enabled() && rte->rtekind == RTE_RELATION && ulid_columns(rte->relid).may_have_id;
+}
+
 static void
 rewrite_for(PlannerInfo *root, RelOptInfo *rel)
 {
 	/* CREATE INDEX and CLUSTER come here without a join tree. */
-	if (!is_enabled() || rel->rtekind != RTE_RELATION || root->parse->jointree == NULL)
+	if (root->parse->jointree == NULL || !concerns(planner_rt_fetch(rel->relid, root)))
 		return;
 	if (rel->reloptkind == RELOPT_BASEREL)
 		ulid_sort_by_id(root, rel);
@@ -98,8 +105,7 @@ on_relation(PlannerInfo *root, Oid relid, bool inhparent, RelOptInfo *rel)
 static void
 on_paths(PlannerInfo *root, RelOptInfo *rel, Index relid, RangeTblEntry *rte)
 {
-	bool		scanned = (!rte->inh && is_enabled() && rte->rtekind == RTE_RELATION &&
-						   rel->fdwroutine == NULL && rte->tablesample == NULL && !IS_DUMMY_REL(rel));
+	bool		scanned = !rte->inh && concerns(rte) && rel->fdwroutine == NULL && rte->tablesample == NULL && !IS_DUMMY_REL(rel);
 
 	if (scanned)
 	{

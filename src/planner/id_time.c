@@ -239,7 +239,8 @@ ulid_time_of(PlannerInfo *root, RelOptInfo *rel, Node *node, UlidTime *time)
 	if (rel->rtekind != RTE_RELATION ||
 		(type != TIMESTAMPTZOID && type != TIMESTAMPOID && type != INT8OID && type < FirstNormalObjectId))
 		return false;
-	return ulid_read_cast(node, rel->relid, time) || read_stored(root, rel, node, time);
+	return (!IsA(node, Var) && ulid_read_cast(node, rel->relid, time)) ||
+		(ulid_columns(oid_of(root, rel)).has_stored && read_stored(root, rel, node, time));
 }
 
 /* A child has just been locked, and may have changed while we waited. */

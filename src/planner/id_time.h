@@ -50,7 +50,16 @@ extern Var *ulid_stored_time_of(PlannerInfo *root, RelOptInfo *rel, const Var *i
 extern RelOptInfo *ulid_parent_of(PlannerInfo *root, const RelOptInfo *rel);
 extern void ulid_recheck_child(PlannerInfo *root, const RelOptInfo *rel);
 
+/* What can be told from a table's columns at a glance */
+typedef struct UlidColumns
+{
+	Oid			relid;
+	bool		may_have_id;
+	bool		has_stored;		/* a generated column */
+} UlidColumns;
+
 /* table.c */
+extern UlidColumns ulid_columns(Oid relid);
 extern UlidTable ulid_table(Oid relid);
 
 #endif							/* ULID_ID_TIME_H */

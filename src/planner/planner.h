@@ -65,7 +65,7 @@ extern Expr *ulid_make_comparison(Expr *left, StrategyNumber strategy, Expr *rig
 extern Expr *ulid_make_id_limit(Oid type, StrategyNumber *strategy, UlidBoundary boundary);
 extern Expr *ulid_make_time_limit(const UlidComparison *cmp, const UlidFunction *function);
 extern Expr *ulid_relabel(Node *node, Oid type);
-extern bool ulid_read_operands(Oid opno, List *args, UlidBound *bound);
+extern bool ulid_read_operands(Oid funcid, List *args, UlidBound *bound);
 extern bool ulid_read_bound(Node *clause, UlidBound *bound);
 extern FuncExpr *ulid_boundary_call(const UlidBound *bound, bool *after);
 

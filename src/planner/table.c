@@ -8,6 +8,7 @@
  */
 #include "postgres.h"
 
+#include "access/relation.h"
 #include "catalog/pg_attrdef.h"
 #include "catalog/pg_class.h"
 #include "catalog/pg_index.h"
@@ -20,6 +21,7 @@
 #include "utils/inval.h"
 #include "utils/lsyscache.h"
 #include "utils/memutils.h"
+#include "utils/rel.h"
 
 #include "planner/id_time.h"
 
@@ -38,6 +40,9 @@ static HTAB *cache;
 
 /* A change to any table in the cache outdates the entries of all parents. */
 static uint64 changes_seen;
+
+/* Asked of every table in every query, so in a cache that needs no hashing */
+static UlidColumns columns_seen[256];
 
 static void
 forget_entry(Entry *entry)
@@ -58,10 +63,12 @@ forget(Datum arg, Oid relid)
 
 	if (OidIsValid(relid))
 	{
+		columns_seen[relid % lengthof(columns_seen)].relid = InvalidOid;
 		if ((entry = hash_search(cache, &relid, HASH_FIND, NULL)) != NULL)
 			forget_entry(entry);
 		return;
 	}
+	memset(columns_seen, 0, sizeof(columns_seen));
 	hash_seq_init(&scan, cache);
 	while ((entry = hash_seq_search(&scan)) != NULL)
 		forget_entry(entry);
@@ -175,19 +182,47 @@ read_children(Oid relid, UlidTable *table)
 	}
 }
 
+static void
+open_cache(void)
+{
+	HASHCTL		control = {.keysize = sizeof(Oid),.entrysize = sizeof(Entry)};
+
+	if (cache != NULL)
+		return;
+	cache = hash_create("ulid tables", 64, &control, HASH_ELEM | HASH_BLOBS);
+	CacheRegisterRelcacheCallback(forget, 0);
+}
+
+/* Of a table that is locked */
+UlidColumns
+ulid_columns(Oid relid)
+{
+	UlidColumns *seen = &columns_seen[relid % lengthof(columns_seen)];
+	UlidColumns columns = {.relid = relid};
+	Relation	rel;
+
+	if (seen->relid == relid)
+		return *seen;
+	open_cache();
+	rel = relation_open(relid, NoLock);
+	for (int i = 0; i < RelationGetNumberOfAttributes(rel); i++)
+	{
+		Form_pg_attribute column = TupleDescAttr(RelationGetDescr(rel), i);
+
+		columns.may_have_id |= column->attlen == ULID_LEN;
+		columns.has_stored |= column->attgenerated == ATTRIBUTE_GENERATED_STORED;
+	}
+	relation_close(rel, NoLock);
+	return *seen = columns;
+}
+
 static Entry *
 find_entry(Oid relid)
 {
 	bool		found;
 	Entry	   *entry;
 
-	if (cache == NULL)
-	{
-		HASHCTL		control = {.keysize = sizeof(Oid),.entrysize = sizeof(Entry)};
-
-		cache = hash_create("ulid tables", 64, &control, HASH_ELEM | HASH_BLOBS);
-		CacheRegisterRelcacheCallback(forget, 0);
-	}
+	open_cache();
 	entry = hash_search(cache, &relid, HASH_ENTER, &found);
 	if (!found)
 	{

@@ -14,6 +14,7 @@
 #include "nodes/nodeFuncs.h"
 #include "optimizer/paths.h"
 #include "optimizer/restrictinfo.h"
+#include "parser/parsetree.h"
 
 #include "planner/conditions/conditions.h"
 #include "planner/estimates/estimates.h"
@@ -158,12 +159,15 @@ ulid_add_time_index_paths(PlannerInfo *root, RelOptInfo *rel)
 {
 	Offer		offer = {.place = {.root = root,.rel = rel}};
 	List	   *on_time = NIL;
+	bool		has_stored = ulid_columns(planner_rt_fetch(rel->relid, root)->relid).has_stored;
 	ListCell   *cell;
 
 	foreach(cell, rel->indexlist)
 	{
-		if (find_time((Node *) lfirst_node(IndexOptInfo, cell)->indextlist, &offer))
-			on_time = lappend(on_time, lfirst(cell));
+		IndexOptInfo *index = lfirst(cell);
+
+		if ((has_stored || index->indexprs != NIL) && find_time((Node *) index->indextlist, &offer))
+			on_time = lappend(on_time, index);
 	}
 	if (on_time != NIL)
 		redo_joins(root, rel, list_difference_ptr(rel->indexlist, on_time));

@@ -55,7 +55,7 @@ ulid_uuid_twin(const UlidPlace *place, Node *clause)
 
 	/* The operator's support function assures that the library is loaded. */
 	if (!ulid_read_bound(clause, &bound) || !is_uuid_column(place, bound.column) ||
-		!ulid_is_searchable(place, bound.limit) || !OidIsValid(get_func_support(get_opcode(op->opno))))
+		!ulid_is_searchable(place, bound.limit) || !OidIsValid(get_func_support(op->opfuncid)))
 		return NULL;
 	column = ulid_relabel((Node *) ulid_column_under(bound.column, place->rel->relid), UUIDOID);
 	upper = ulid_bound_is_upper(&bound);
@@ -71,7 +71,7 @@ ulid_uuid_twin(const UlidPlace *place, Node *clause)
 	if (bound.strategy != (upper ? BTLessStrategyNumber : BTGreaterEqualStrategyNumber))
 		return NULL;
 	return ulid_make_comparison(column, upper ? BTLessEqualStrategyNumber : BTGreaterEqualStrategyNumber,
-								ulid_make_own_call(get_func_namespace(get_opcode(op->opno)), &as_uuid,
+								ulid_make_own_call(get_func_namespace(op->opfuncid), &as_uuid,
 												   list_make2(copyObject(bound.limit), makeBoolConst(upper, false))));
 }
 

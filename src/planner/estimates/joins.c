@@ -9,6 +9,7 @@
  */
 #include "postgres.h"
 
+#include "utils/lsyscache.h"
 #include "utils/selfuncs.h"
 
 #include "planner/estimates/estimates.h"
@@ -81,7 +82,7 @@ ulid_boundary_joinsel(PG_FUNCTION_ARGS)
 	const UlidNote *note;
 	UlidBound	bound;
 
-	if (!ulid_read_operands(PG_GETARG_OID(1), args, &bound) ||
+	if (!ulid_read_operands(get_opcode(PG_GETARG_OID(1)), args, &bound) ||
 		(note = ulid_note_for(root, args, &bound)) == NULL || !note->in_join)
 		PG_RETURN_FLOAT8(DEFAULT_INEQ_SEL);
 	PG_RETURN_FLOAT8(note->corrects_join && join->jointype != JOIN_ANTI ? correction(root, &bound) : 1.0);

@@ -176,16 +176,28 @@ add_member(PlannerInfo *root, Range *range, Member *member)
 	range->latest = member;
 }
 
-/* No histogram is fine enough for that.  Other bounds then add nothing. */
+/*
+ * No histogram is fine enough for that.  Other bounds then add nothing.  But the
+ * server may pair twins with bounds from outside their OR, so a millisecond of
+ * uuids keeps its place in the range, if that is known.
+ */
 static void
 estimate_as_equality(PlannerInfo *root, Range *range)
 {
 	Selectivity not_null = 1.0 - ulid_null_fraction(root, range->column);
+	Selectivity one = ulid_estimate_millisecond(root, range->rel, range->column);
+	Selectivity from = range->millisecond->note.alone;
 	ListCell   *cell;
 
+	if (range->millisecond->twin == NULL || from == DEFAULT_INEQ_SEL || from < one)
+		from = one;
 	foreach(cell, range->members)
-		((Member *) lfirst(cell))->note.alone = not_null;
-	range->millisecond->note.alone = ulid_estimate_millisecond(root, range->rel, range->column);
+	{
+		Member	   *member = lfirst(cell);
+
+		member->note.alone = ulid_bound_is_upper(&member->bound) ? not_null - (from - one) : not_null;
+	}
+	range->millisecond->note.alone = from;
 }
 
 static void

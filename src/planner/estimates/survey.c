@@ -16,6 +16,7 @@
 #include "nodes/nodeFuncs.h"
 #include "optimizer/optimizer.h"
 #include "optimizer/paths.h"
+#include "utils/lsyscache.h"
 #include "utils/selfuncs.h"
 
 #include "planner/estimates/estimates.h"
@@ -176,7 +177,7 @@ ulid_ineq_sel(PG_FUNCTION_ARGS)
 	UlidBound	bound;
 
 	/* Anyone can attach an estimator to any operator, so check this one. */
-	if (!ulid_read_operands(PG_GETARG_OID(1), args, &bound))
+	if (!ulid_read_operands(get_opcode(PG_GETARG_OID(1)), args, &bound))
 		PG_RETURN_FLOAT8(DEFAULT_INEQ_SEL);
 
 	/* With a varRelid, any other relation's column counts as a constant. */
