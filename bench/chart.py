@@ -1,18 +1,17 @@
 """The ratios as an SVG bar chart by topic, on a logarithmic scale."""
 
 import math
-import statistics
 from html import escape
 from itertools import groupby
 
 from ratios import Result
 
-WIDTH, ROW, PARITY_X, PER_DOUBLING = 860, 22, 520, 65
+WIDTH, ROW, PARITY_X, PER_DOUBLING = 900, 22, 500, 42
 LEVEL = 1.1  # a ratio within this factor of 1 is noise
 
 
 def bar(result: Result, y: int) -> str:
-    ratio = statistics.median(result.ratios("ulid"))
+    ratio = result.speed()
     length = round(math.log2(ratio) * PER_DOUBLING)
     label = escape(f"{result.work} vs {result.baseline}")
     if 1 / LEVEL <= ratio <= LEVEL:

@@ -51,7 +51,7 @@ HEADER = ["Partitions", "List", "Find none missing", "Create",
 def print_costs(session: Session) -> None:
     rows = []
     session.run("CREATE TABLE ours (id ulid) PARTITION BY RANGE (id)")
-    for count in (1000, 10000):
+    for count in (100, 1000):
         session.run(create(0, count))
         rows.append(costs(session, count))
     print_table(HEADER, rows)

@@ -6,12 +6,14 @@ import time
 from functools import partial
 from typing import Callable
 
-from ratios import Result, measure, print_table
+from ratios import Result, interleave, measure, print_table
 from session import Session
 from windows import FIRST, WINDOW
 
 TOPIC = "Planning"
 TABLE = "ulid_bench.events"
+CAST = "id::timestamptz"
+COLUMNS = {", generated column": "made", ", cast": CAST, ", id": "id"}
 AGO = int(time.time()) - FIRST - 2 * 86400
 
 
@@ -40,14 +42,19 @@ LARGE: dict[str, Callable[[str], str]] = {
     "1,000 windows ANDed": partial(many, 1000, " AND "),
     "4,000 windows ORed": partial(many, 4000, " OR "),
     "subqueries nested 14 deep": partial(nested, 14)}
-NO_ULID = ("SELECT relname FROM pg_class c JOIN pg_namespace n "
-           "ON n.oid = relnamespace WHERE c.oid = 1259 AND relpages > 0")
+NO_ULID = {
+    "a join with no ulid":
+        "SELECT relname FROM pg_class c JOIN pg_namespace n"
+        " ON n.oid = relnamespace WHERE c.oid = 1259 AND relpages > 0",
+    "a uuid table with no ulid":
+        "SELECT id FROM ulid_bench.unrelated WHERE at > now() ORDER BY at"}
 
 
-def seconds(run: Callable[[str], str], query: str, setup: str = "") -> float:
+def seconds(run: Callable[[str], str], query: str, setup: str = "",
+            runs: int = 300) -> float:
     """As EXPLAIN reports it; the median of as many runs as are quick."""
     explain = f"EXPLAIN (SUMMARY) {query};\n"
-    plans = run(setup + explain * (500 if len(query) < 2000 else 3))
+    plans = run(setup + explain * (runs if len(query) < 2000 else 3))
     return statistics.median(
         map(float, re.findall(r"Planning Time: (\S+)", plans))) / 1000
 
@@ -55,29 +62,38 @@ def seconds(run: Callable[[str], str], query: str, setup: str = "") -> float:
 def race(session: Session, rounds: int) -> list[Result]:
     """Needs the table of windows.create()."""
     def versus(work: str, query: Callable[[str], str],
-               column: str = "id") -> Result:
-        return measure(TOPIC, work, "timestamptz column", {
-            "baseline": partial(seconds, session.run, query("at")),
-            "ulid": partial(seconds, session.run, query(column))}, rounds)
+               columns: dict[str, str]) -> list[Result]:
+        times = interleave(work, {
+            column: partial(seconds, session.run, query(column))
+            for column in ["at", *columns.values()]}, rounds)
+        return [Result(TOPIC, work + name, "timestamptz column",
+                       {"baseline": times["at"], "ulid": times[column]})
+                for name, column in columns.items()]
 
     def kilobytes(query: str) -> str:
         plan = session.run(f"EXPLAIN (MEMORY) {query}")
         return f"{int(re.findall(r'used=([0-9]+)', plan)[0]):,}"
 
-    print_table(["Planner's memory, kB", "timestamptz", "ulid"], [
-        [work, kilobytes(query("at")), kilobytes(query("id"))]
+    print_table(["Planner's memory, kB", "timestamptz", "The cast"], [
+        [work, kilobytes(query("at")), kilobytes(query(CAST))]
         for work, query in LARGE.items()])
+
+    session.run("""
+        CREATE TABLE unrelated (id uuid PRIMARY KEY, at timestamptz);
+        CREATE INDEX ON unrelated (at)""")
+
+    # Each run is short, and the differences are small.
+    rounds *= 5
     results = [
-        versus("a window of constants", CONSTANT),
-        versus("a window from now()", FROM_NOW),
-        versus("the same on the cast", FROM_NOW, "id::timestamptz"),
-        *(versus(work, query) for work, query in LARGE.items()),
-        measure(TOPIC, "a query with no ulid", "library not loaded", {
-            "baseline": partial(seconds, session.run_apart, NO_ULID),
-            "ulid": partial(seconds, session.run_apart, NO_ULID,
-                            "LOAD 'ulid';")}, rounds)]
+        *versus("a window of constants", CONSTANT, COLUMNS),
+        *versus("a window from now()", FROM_NOW, COLUMNS),
+        *(result for work, query in LARGE.items()
+          for result in versus(work, query, {"": CAST})),
+        *(measure(TOPIC, work, "library not loaded", {
+            "baseline": partial(seconds, session.run_apart, query),
+            "ulid": partial(seconds, session.run_apart, query, "LOAD 'ulid';")
+        }, rounds * 3) for work, query in NO_ULID.items())]
     session.run("".join(
         f"CREATE VIEW view_{n} AS SELECT id::timestamptz FROM events;"
         for n in range(1000)))
-    return [*results, versus("the cast, with 1,000 views over it",
-                             FROM_NOW, "id::timestamptz")]
+    return results + versus("with 1,000 views on it", FROM_NOW, {"": CAST})

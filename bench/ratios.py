@@ -7,6 +7,7 @@ from itertools import groupby
 from typing import Callable
 
 Timer = Callable[[], float]
+Timings = dict[str, list[float]]  # by contender, one for each round
 
 
 @dataclass
@@ -14,37 +15,46 @@ class Result:
     topic: str
     work: str
     baseline: str
-    seconds: dict[str, list[float]]  # by contender, one for each round
+    seconds: Timings
 
-    def ratios(self, contender: str) -> list[float]:
-        """Speed relative to the baseline in each round; above 1 is faster."""
-        return [base / own for base, own
-                in zip(self.seconds["baseline"], self.seconds[contender])]
+    def quartiles(self, contender: str) -> list[float]:
+        """Of the speed in each round, in which both met the same noise"""
+        return statistics.quantiles(
+            (base / own for base, own
+             in zip(self.seconds["baseline"], self.seconds[contender])),
+            method="inclusive")
+
+    def speed(self, contender: str = "ulid") -> float:
+        """Relative to the baseline; above 1 is faster."""
+        return self.quartiles(contender)[1]
 
     def summary(self, contender: str) -> str:
         if contender not in self.seconds:
             return ""
-        ratios = self.ratios(contender)
-        low, middle, high = statistics.quantiles(ratios, method="inclusive")
+        low, middle, high = self.quartiles(contender)
         return f"{middle:.2f} ({low:.2f} to {high:.2f})"
 
-    def milliseconds(self, contender: str) -> str:
-        value = statistics.median(self.seconds[contender]) * 1000
-        return f"{value:.0f}" if value >= 100 else f"{value:.3g}"
+
+def milliseconds(seconds: list[float]) -> str:
+    value = statistics.median(seconds) * 1000
+    return f"{value:.0f}" if value >= 100 else f"{value:.3g}"
+
+
+def interleave(label: str, timers: dict[str, Timer], rounds: int) -> Timings:
+    """One round to warm up; then each in turn, in alternating order."""
+    seconds: Timings = {name: [] for name in timers}
+    print(label, end=" ", file=sys.stderr)
+    for n in range(rounds + 1):
+        for name in list(timers)[::-1 if n % 2 else 1]:
+            seconds[name].append(timers[name]())
+        print(end=".", file=sys.stderr, flush=True)
+    print(file=sys.stderr)
+    return {name: times[1:] for name, times in seconds.items()}
 
 
 def measure(topic: str, work: str, baseline: str, timers: dict[str, Timer],
             rounds: int) -> Result:
-    """One round to warm up; then each in turn, in alternating order."""
-    seconds: dict[str, list[float]] = {name: [] for name in timers}
-    print(work, end=" ", file=sys.stderr)
-    for n in range(rounds + 1):
-        for name in sorted(timers, reverse=n % 2 == 1):
-            seconds[name].append(timers[name]())
-        print(end=".", file=sys.stderr, flush=True)
-    print(file=sys.stderr)
-    return Result(topic, work, baseline,
-                  {k: v[1:] for k, v in seconds.items()})
+    return Result(topic, work, baseline, interleave(work, timers, rounds))
 
 
 def print_table(header: list[str], rows: list[list[str]]) -> None:
@@ -58,7 +68,7 @@ def print_results(results: list[Result]) -> None:
         rows = list(group)
         others = ["other"] if any("other" in r.seconds for r in rows) else []
         print_table(
-            [topic, "Baseline", "Baseline ms", "ulid ms", "ulid", *others],
-            [[r.work, r.baseline, r.milliseconds("baseline"),
-              r.milliseconds("ulid"), *map(r.summary, ["ulid", *others])]
+            [topic, "Baseline", "Baseline ms", "Speed", *others],
+            [[r.work, r.baseline, milliseconds(r.seconds["baseline"]),
+              *map(r.summary, ["ulid", *others])]
              for r in rows])

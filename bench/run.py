@@ -7,9 +7,13 @@ from contextlib import ExitStack, closing
 from pathlib import Path
 
 import chart
+import ddl
 import estimates
+import feeds
 import partitions
 import planning
+import scaling
+import shapes
 import space
 import speed
 import tables
@@ -18,7 +22,7 @@ from ratios import print_results
 from session import Session
 
 PARTS = ["memory", "writes", "reads", "speed", "windows", "planning",
-         "sizes", "estimates"]
+         "feeds", "ddl", "scaling", "sizes", "estimates", "partitions"]
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -26,8 +30,7 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--rows", type=int, default=1_000_000)
     parser.add_argument("--rounds", type=int, default=9,
                         choices=range(2, 100), metavar="N")
-    parser.add_argument("--parts", nargs="+", default=PARTS,
-                        choices=[*PARTS, "partitions"])
+    parser.add_argument("--parts", nargs="+", default=PARTS, choices=PARTS)
     parser.add_argument("--only", default="", metavar="TEXT",
                         help="of the speed cases, those with TEXT in the name")
     parser.add_argument("--other", metavar="CONNINFO",
@@ -46,7 +49,7 @@ def main() -> None:
                              "that of PostgreSQL 18 or later")
         title = (f"PostgreSQL {session.run('SHOW server_version')}, "
                  f"{args.rows:,} rows: speed of ulid relative to the baseline")
-        print(f"{title}; median and quartiles of {args.rounds} rounds\n")
+        print(f"{title}; {args.rounds} rounds\n")
 
         # First, before other work has raised the backend's peak
         if "memory" in args.parts:
@@ -54,9 +57,9 @@ def main() -> None:
 
         results = []
         if "writes" in args.parts:
-            results += tables.race_writes(session, args.rows, args.rounds)
+            results += tables.race(session, args.rows, args.rounds)
         if "reads" in args.parts:
-            results += tables.race_reads(session, args.rows, args.rounds)
+            results += shapes.race(session, args.rows, args.rounds)
         if "speed" in args.parts:
             other = (stack.enter_context(closing(Session(args.other)))
                      if args.other else None)
@@ -72,11 +75,17 @@ def main() -> None:
             results += windows.race(session, args.rows, args.rounds)
         if "planning" in args.parts:
             results += planning.race(session, args.rounds)
+        if "feeds" in args.parts:
+            results += feeds.race(session, args.rounds)
+        if "ddl" in args.parts:
+            results += ddl.race(session, args.rounds)
         if results:
             print_results(results)
         if args.chart:
             args.chart.write_text(chart.draw(results, title))
 
+        if "scaling" in args.parts:
+            scaling.print_times(session)
         if "sizes" in args.parts:
             space.print_sizes(session, args.rows)
         if "estimates" in args.parts:

@@ -1,9 +1,14 @@
 """A database session through psql, so that no driver has to be installed."""
 
 import re
+import statistics
 import subprocess
+import tempfile
 import threading
 import time
+from pathlib import Path
+
+from ratios import Timings
 
 PSQL = ["psql", "-XAtq", "-v", "ON_ERROR_STOP=1", "-d"]
 END = "-- end of output --"
@@ -22,10 +27,10 @@ class Session:
             CREATE SCHEMA ulid_bench;
             SET search_path = ulid_bench, public;
             SET timezone = 'UTC';
-            SET jit = off;
             SET work_mem = '2GB';
-            SET maintenance_work_mem = '2GB';
+            SET jit = off;
             SET max_parallel_workers_per_gather = 0;
+            SET maintenance_work_mem = '2GB';
             SET max_parallel_maintenance_workers = 0""")
 
     def run(self, sql: str) -> str:
@@ -63,6 +68,28 @@ class Session:
         return transactions * self.pgbench(
             script, "--protocol=prepared", f"--client={clients}", "--jobs=2",
             limit=f"-t{transactions // clients}")
+
+    def mixed(self, scripts: dict[str, str], rounds: int,
+              *options: str) -> Timings:
+        """Short scripts, drawn at random in one session, so that noise meets
+        all alike.  A round's figure is the mean of its middle half."""
+        seconds: Timings = {name: [] for name in scripts}
+        with tempfile.TemporaryDirectory() as folder:
+            for n, script in enumerate(scripts.values()):
+                Path(folder, str(n)).write_text(f"{script};\n")
+            for _ in range(rounds):
+                subprocess.run(
+                    ["pgbench", "-n", "-T2", "--log", *options,
+                     *(f"-f{n}" for n in range(len(scripts))), self.conninfo],
+                    cwd=folder, check=True, stdout=subprocess.DEVNULL)
+                [log] = Path(folder).glob("pgbench_log.*")
+                rows = [line.split() for line in log.read_text().splitlines()]
+                log.unlink()
+                for n, name in enumerate(scripts):
+                    us = sorted(int(r[2]) for r in rows if int(r[3]) == n)
+                    middle = us[len(us) // 4:len(us) - len(us) // 4]
+                    seconds[name].append(statistics.mean(middle) / 1e6)
+        return seconds
 
     def close(self) -> None:
         if self.psql.poll() is None:

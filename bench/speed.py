@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import Optional
 
-from ratios import Result, measure
+from ratios import Result, interleave
 from session import Session
 
 
@@ -28,13 +28,23 @@ class Case:
     pgbench: list[str] = field(default_factory=list)  # options; else psql
     baseline_sql: str = ""  # where it differs
 
-    def seconds(self, c: Contender) -> float:
+    def takes(self, c: Contender) -> bool:
+        return (c.name != "other"
+                or not re.search("ordered|monotonic|shared|feed", self.sql))
+
+    def statement(self, c: Contender) -> str:
         own = self.baseline_sql if c.name == "baseline" else ""
-        sql = (own or self.sql).format(**c.words)
+        return (own or self.sql).format(**c.words)
+
+    def key(self, c: Contender) -> str:
+        """The same wherever the work is, so that it is timed only once."""
+        return c.session.conninfo + self.statement(c)
+
+    def seconds(self, c: Contender) -> float:
         c.run(self.before)
         if self.pgbench:
-            return c.session.pgbench(sql, *self.pgbench)
-        return c.session.seconds(sql)
+            return c.session.pgbench(self.statement(c), *self.pgbench)
+        return c.session.seconds(self.statement(c))
 
 
 def generate(function: str, count: str = "{rows}") -> str:
@@ -58,11 +68,8 @@ GENERATING = [
     Case("gen_shared_monotonic_ulid()", "uuidv7()", generate("{shared}")),
     Case("the same, 8 clients", "uuidv7()",
          generate("{shared}", "10000"), pgbench=CROWD),
-    Case("gen_ordered_ulid()", "gen_ulid()", generate("{ordered}"),
-         baseline_sql=generate("gen_ulid()")),
+    Case("gen_feed_ulid()", "uuidv7()", generate("{feed}")),
     Case("gen_ordered_ulid()", "the floor", generate("{ordered}"),
-         baseline_sql=generate("clock_floor()")),
-    Case("gen_ulid()", "the floor", generate("{random}"),
          baseline_sql=generate("clock_floor()")),
     Case("connect and make one id", "uuidv7()",
          "SELECT {random}", pgbench=["--connect"])]
@@ -109,9 +116,11 @@ def contenders(session: Session, other: Optional[Session],
         contender("ulid", session, type="ulid", random="gen_ulid()",
                   ordered="gen_ordered_ulid()",
                   monotonic="gen_monotonic_ulid()",
-                  shared="gen_shared_monotonic_ulid()"),
+                  shared="gen_shared_monotonic_ulid()",
+                  feed="gen_feed_ulid()"),
         contender("baseline", session, type="uuid", random="uuidv7()",
-                  ordered="uuidv7()", monotonic="uuidv7()", shared="uuidv7()")]
+                  ordered="uuidv7()", monotonic="uuidv7()", shared="uuidv7()",
+                  feed="uuidv7()")]
     if other:
         # gen_ulid() is the one generator that every extension has.
         result.append(contender("other", other, type="ulid",
@@ -140,11 +149,15 @@ def load(c: Contender) -> None:
 def race(entrants: list[Contender], rounds: int, only: str) -> list[Result]:
     for c in entrants:
         load(c)
-    return [
-        measure(topic, case.work, case.baseline, {
-            c.name: partial(case.seconds, c) for c in entrants
-            if c.name != "other"
-            or not re.search("ordered|monotonic|shared", case.sql)
-        }, rounds)
-        for topic, cases in TOPICS.items()
-        for case in cases if only in f"{topic}: {case.work}"]
+    results = []
+    for topic, all_cases in TOPICS.items():
+        cases = [case for case in all_cases if only in f"{topic}: {case.work}"]
+        seconds = interleave(topic, {
+            case.key(c): partial(case.seconds, c)
+            for case in cases for c in entrants if case.takes(c)}, rounds)
+        results += [
+            Result(topic, case.work, case.baseline, {
+                c.name: seconds[case.key(c)]
+                for c in entrants if case.takes(c)})
+            for case in cases]
+    return results

@@ -1,103 +1,92 @@
-"""A table keyed by a ulid alone, beside one with uuidv7() and created_at."""
+"""Writing to tables that have a key and a time, each in its own way."""
 
 from dataclasses import dataclass
 from functools import partial
-from typing import Callable
 
-from ratios import Result, measure, print_table
+from ratios import Result, interleave, print_table
 from session import Session
-from windows import FIRST
 
-TOPIC = "A ulid key alone, against uuidv7() with an indexed created_at"
-BASELINE = "uuidv7() and created_at"
 WRITERS, BATCH = 8, 100
-READS = {
-    "one-hour window":
-        "SELECT sum(n) FROM {} WHERE created_at >= to_timestamp(:s)"
-        " AND created_at < to_timestamp(:s + 3600)",
-    "latest 20 rows": "SELECT * FROM {} ORDER BY created_at DESC LIMIT 20"}
+STORED = "timestamptz GENERATED ALWAYS AS (id::ulid::timestamptz) STORED"
 
 
 @dataclass
 class Design:
-    table: str
-    schema: str
-    backfill: str  # the columns, and their values for the time "at"
-    reads: str  # what has created_at
+    title: str
+    key: str
+    created_at: str = ""  # with none, a view supplies it
+
+    def is_indexed(self) -> bool:
+        return "DEFAULT" in self.created_at
+
+    def create(self, session: Session, table: str) -> None:
+        session.run(
+            f"CREATE TABLE {table} (id {self.key} PRIMARY KEY, n integer"
+            + (self.created_at and f", created_at {self.created_at}") + ")")
+        if self.is_indexed():
+            session.run(f"CREATE INDEX ON {table} (created_at)")
 
 
 DESIGNS = {
-    "ulid": Design(
-        "ulid_bench.alone", """
-        CREATE TABLE alone (
-            id ulid PRIMARY KEY DEFAULT gen_ordered_ulid(), n integer);
-        CREATE VIEW alone_v AS
-            SELECT *, id::timestamptz AS created_at FROM alone""",
-        "(id, n) SELECT gen_ordered_ulid(at), n", "ulid_bench.alone_v"),
-    "baseline": Design(
-        "ulid_bench.paired", """
-        CREATE TABLE paired (
-            id uuid PRIMARY KEY DEFAULT uuidv7(), n integer,
-            created_at timestamptz NOT NULL DEFAULT clock_timestamp());
-        CREATE INDEX ON paired (created_at)""",
-        "(id, n, created_at) SELECT uuidv7(at - now()), n, at",
-        "ulid_bench.paired")}
+    "clock": Design("uuidv7(), indexed clock_timestamp()",
+                    "uuid DEFAULT uuidv7()",
+                    "timestamptz NOT NULL DEFAULT clock_timestamp()"),
+    "now": Design("uuidv7(), indexed now()", "uuid DEFAULT uuidv7()",
+                  "timestamptz NOT NULL DEFAULT now()"),
+    "stored": Design("gen_ordered_ulid(), generated column",
+                     "ulid DEFAULT gen_ordered_ulid()", STORED),
+    "viewed": Design("gen_ordered_ulid(), view",
+                     "ulid DEFAULT gen_ordered_ulid()"),
+    "random_stored": Design("gen_ulid(), generated column",
+                            "ulid DEFAULT gen_ulid()", STORED),
+    "random_viewed": Design("gen_ulid(), view", "ulid DEFAULT gen_ulid()")}
+BASELINES = [name for name, design in DESIGNS.items() if design.is_indexed()]
 
 
-def versus(work: str, timer: Callable[[str], float], rounds: int) -> Result:
-    return measure(TOPIC, work, BASELINE,
-                   {name: partial(timer, name) for name in DESIGNS}, rounds)
+def race_with(session: Session, rows: int, rounds: int,
+              writers: int) -> list[Result]:
+    work = "bulk load" if writers == 1 else f"{writers} writers"
+    space: dict[str, list[float]] = {}
 
-
-def create(session: Session) -> None:
-    for design in DESIGNS.values():
-        session.run(design.schema)
-
-
-def race_writes(session: Session, rows: int, rounds: int) -> list[Result]:
-    space: dict[tuple[str, str], str] = {}
-
-    def write(writers: int, name: str) -> float:
-        table = DESIGNS[name].table
-        insert = f"INSERT INTO {table} (n) SELECT generate_series(1, {{}})"
-        start = session.run(f"TRUNCATE {table}; CHECKPOINT;"
-                            "SELECT pg_current_wal_insert_lsn()")
+    def write(table: str) -> float:
+        insert = f"INSERT INTO ulid_bench.{table} (n) SELECT generate_series"
+        start = session.run("CHECKPOINT; SELECT pg_current_wal_insert_lsn()")
         seconds = (
-            session.seconds(insert.format(rows)) if writers == 1 else
-            session.crowd(insert.format(BATCH), writers, rows // BATCH))
-        space[f"{writers} at a time", name] = session.run(f"""
-            SELECT round(bytes / {rows}.0, 1) FROM unnest(ARRAY[
-                pg_total_relation_size('{table}'),
-                pg_relation_size('{table}_pkey'),
-                pg_current_wal_insert_lsn() - '{start}']) bytes""")
+            session.seconds(f"{insert}(1, {rows})") if writers == 1 else
+            session.crowd(f"{insert}(1, {BATCH})", writers, rows // BATCH))
+        space[table] = [int(figure) / rows for figure in session.run(f"""
+            SELECT pg_total_relation_size('{table}'),
+                pg_current_wal_insert_lsn() - '{start}';
+            TRUNCATE {table}""").split("|")]
         return seconds
 
-    create(session)
-    results = [versus("bulk load", partial(write, 1), rounds),
-               versus(f"{WRITERS} writers", partial(write, WRITERS), rounds)]
+    seconds = interleave(
+        work, {table: partial(write, table) for table in DESIGNS}, rounds)
+
+    def versus(table: str, baseline: str) -> Result:
+        return Result(
+            "A generated created_at, keyed by gen_ordered_ulid()", work,
+            DESIGNS[baseline].title,
+            {"baseline": seconds[baseline], "ulid": seconds[table]})
+
+    def both(figures: list[str]) -> str:
+        return ", ".join(figures)
+
     print_table(
-        ["Writers", "Table", "Bytes a row on disk", "Of which the key's index",
-         "Bytes a row of WAL"],
-        [[writers, BASELINE if name == "baseline" else "ulid alone",
-          *figures.split()] for (writers, name), figures in space.items()])
-    session.run("DROP TABLE alone, paired CASCADE")
-    return results
+        [work.capitalize(), "Speed", "Bytes a row", "Share",
+         "WAL bytes a row"],
+        [[design.title,
+          both([f"{versus(table, b).speed():.2f}" for b in BASELINES]),
+          f"{space[table][0]:.1f}",
+          both([f"{space[table][0] / space[b][0]:.0%}" for b in BASELINES]),
+          f"{space[table][1]:.0f}"] for table, design in DESIGNS.items()])
+    return [versus("stored", baseline) for baseline in BASELINES]
 
 
-def race_reads(session: Session, rows: int, rounds: int) -> list[Result]:
-    def read(query: str, name: str) -> float:
-        return session.pgbench(
-            f"\\set s {FIRST} + random(1, {max(rows - 3600, 1)})\n"
-            + query.format(DESIGNS[name].reads))
-
-    # One row a second, so an hour has 3,600.
-    create(session)
-    for design in DESIGNS.values():
-        session.run(f"""
-            INSERT INTO {design.table} {design.backfill}
-            FROM generate_series(1, {rows}) n, to_timestamp({FIRST} + n) at;
-            VACUUM (FREEZE, ANALYZE) {design.table}; CHECKPOINT""")
-    results = [versus(work, partial(read, query), rounds)
-               for work, query in READS.items()]
-    session.run("DROP TABLE alone, paired CASCADE")
+def race(session: Session, rows: int, rounds: int) -> list[Result]:
+    for table, design in DESIGNS.items():
+        design.create(session, table)
+    results = [result for writers in (1, WRITERS)
+               for result in race_with(session, rows, rounds, writers)]
+    session.run(f"DROP TABLE {', '.join(DESIGNS)}")
     return results

@@ -1,8 +1,6 @@
 """Time windows on the key, beside an indexed timestamptz column."""
 
-from functools import partial
-
-from ratios import Result, measure
+from ratios import Result
 from session import Session
 
 FIRST = 1704067200  # 2024-01-01
@@ -17,23 +15,24 @@ def create(session: Session, rows: int) -> None:
             to_timestamp({FIRST} + n) at;
         ALTER TABLE events ADD PRIMARY KEY (id);
         CREATE INDEX ON events (at);
+        ALTER TABLE events
+            ADD made timestamptz GENERATED ALWAYS AS (id::timestamptz) STORED;
         VACUUM (FREEZE, ANALYZE) events; CHECKPOINT""")
 
 
 def race(session: Session, rows: int, rounds: int) -> list[Result]:
-    def seconds(query: str, protocol: str, column: str) -> float:
+    def script(query: str, column: str) -> str:
         condition = WINDOW.format(
             column, "to_timestamp(:s)", "to_timestamp(:s + 3600)")
-        return session.pgbench(
-            f"\\set s {FIRST} + random(1, {max(rows - 3600, 1)})\n"
-            f"{query} FROM ulid_bench.events WHERE {condition}",
-            f"--protocol={protocol}")
+        return (f"\\set s {FIRST} + random(1, {max(rows - 3600, 1)})\n"
+                f"{query} FROM ulid_bench.events WHERE {condition}")
 
     def versus(work: str, query: str, protocol: str) -> Result:
-        return measure("A one-hour window", work, "timestamptz column", {
-            "baseline": partial(seconds, query, protocol, "at"),
-            "ulid": partial(seconds, query, protocol, "id")}, rounds)
+        return Result(
+            "The id against a time", work, "timestamptz column", session.mixed(
+                {"baseline": script(query, "at"), "ulid": script(query, "id")},
+                rounds, f"--protocol={protocol}"))
 
-    return [versus("id >= t", "SELECT sum(n)", "simple"),
+    return [versus("a one-hour window", "SELECT sum(n)", "simple"),
             versus("prepared", "SELECT sum(n)", "prepared"),
             versus("index only", "SELECT count(*)", "simple")]

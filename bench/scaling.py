@@ -1,0 +1,65 @@
+"""How planning time grows with conditions, indexes and partitions."""
+
+import re
+import statistics
+
+from planning import seconds
+from ratios import print_table
+from session import Session
+from tables import STORED
+from windows import FIRST, WINDOW
+
+# The column that a table is indexed and partitioned by, its created_at, and
+# what makes a bound from a time
+DESIGNS = {"plain": ("created_at", "timestamptz", ""),
+           "keyed": ("id", STORED, "ulid_min")}
+
+
+def hour(n: int) -> str:
+    return f"to_timestamp({FIRST + n * 3600})"
+
+
+def query(windows: int) -> str:
+    return "SELECT n FROM ulid_bench.grown WHERE " + " OR ".join(
+        WINDOW.format("created_at", hour(2 * n), hour(2 * n + 1))
+        for n in range(windows))
+
+
+def first_query(session: Session) -> float:
+    return statistics.median(
+        float(re.findall(r"Planning Time: (\S+)", session.run_apart(
+            f"EXPLAIN (SUMMARY) {query(1)}"))[0]) / 1000 for _ in range(9))
+
+
+def times(session: Session, design: str, scale: int) -> dict[str, float]:
+    key, column, bound = DESIGNS[design]
+    create = f"CREATE TABLE grown (id ulid, n integer, created_at {column})"
+    index = f"CREATE INDEX ON grown ({key})"
+    result = {}
+
+    session.run(f"{create}; {index}")
+    result["windows ORed"] = seconds(session.run, query(scale))
+    session.run(f"{index};" * (scale - 1))
+    result["indexes"] = seconds(session.run, query(1))
+
+    session.run(f"DROP TABLE grown; {create} PARTITION BY RANGE ({key});"
+                + "".join(
+                    f"CREATE TABLE grown_{n} PARTITION OF grown FOR VALUES"
+                    f" FROM ({bound}({hour(n)})) TO ({bound}({hour(n + 1)}));"
+                    for n in range(scale)) + index)
+    result["partitions, one read"] = seconds(session.run, query(1))
+    result["partitions, half read"] = seconds(session.run, query(1).replace(
+        hour(1), hour(scale // 2)), runs=9)
+    result["partitions, a session's first query"] = first_query(session)
+    session.run("DROP TABLE grown")
+    return result
+
+
+def print_times(session: Session) -> None:
+    columns = [times(session, design, scale)
+               for design in DESIGNS for scale in (100, 1000)]
+    print_table(
+        ["Planning, ms", "Indexed column: 100", "1,000",
+         "Generated column: 100", "1,000"],
+        [[case, *(f"{column[case] * 1000:.3g}" for column in columns)]
+         for case in columns[0]])
