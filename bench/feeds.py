@@ -60,7 +60,7 @@ def outcomes(session: Session, unrelated: bool) -> list[list[str]]:
         reader.poll(session)
     rows = int(session.run("SELECT count(*) FROM outbox"))
     return [[f"{rows - len(reader.lags):,} of {rows:,}",
-             f"{statistics.median(reader.lags):.0f}"] for reader in readers]
+             f"{statistics.mean(reader.lags):.0f}"] for reader in readers]
 
 
 def race(session: Session, rounds: int) -> list[Result]:

@@ -88,6 +88,8 @@ is_call_of(const Node *node, Oid funcid)
 static bool
 read_subject(const UlidPlace *place, Node *node, Subject *subject)
 {
+	if (IsA(node, Const))
+		return false;
 	subject->is_day = is_call_of(node, F_DATE_TIMESTAMPTZ) || is_call_of(node, F_DATE_TIMESTAMP);
 	subject->zone = NULL;
 	if (subject->is_day)

@@ -53,6 +53,22 @@ without_twinned(const UlidPlace *place, Expr *clause)
 	return is_orclause(clause) ? make_orclause(args) : make_ands_explicit(args);
 }
 
+/* So for most queries.  A twin is the server's too, but never stands alone. */
+static bool
+are_servers_operators(List *conditions)
+{
+	ListCell   *cell;
+
+	foreach(cell, conditions)
+	{
+		OpExpr	   *clause = (OpExpr *) lfirst_node(RestrictInfo, cell)->clause;
+
+		if (!IsA(clause, OpExpr) || clause->opno >= FirstNormalObjectId)
+			return false;
+	}
+	return true;
+}
+
 /*
  * Once the paths are made.  Those that search by a helper keep it, and no scan
  * need test it on each row.
@@ -65,6 +81,8 @@ ulid_drop_helpers(PlannerInfo *root, RelOptInfo *rel)
 	List	   *helpers = NIL;
 	ListCell   *cell;
 
+	if (are_servers_operators(conditions))
+		return;
 	foreach(cell, conditions)
 	{
 		helpers = list_concat(helpers, ulid_helpers_of(&place, conditions, foreach_current_index(cell)));
