@@ -27,4 +27,7 @@ for my $libraries ($other, "$other, ulid")
 	like(sql($node, $explain, 'not_updated'), qr/Filter: /, "$how: a catalog at 1.0 plans as it did");
 }
 
+like(sql($node, "$explain; DROP EXTENSION ulid CASCADE; DROP TABLE events; CREATE EXTENSION ulid; $table; $explain"),
+	qr/Index Cond.*Index Cond/s, 'a session outlives the extension');
+
 done_testing();

@@ -14,11 +14,23 @@
 #include "nodes/nodeFuncs.h"
 #include "optimizer/optimizer.h"
 #include "utils/builtins.h"
+#include "utils/inval.h"
 #include "utils/lsyscache.h"
 #include "utils/syscache.h"
 #include "utils/typcache.h"
 
 #include "planner/planner.h"
+
+typedef struct Comparator
+{
+	Oid			left;
+	Oid			right;
+	Oid			opno;
+	Oid			funcid;
+} Comparator;
+
+/* The last found for each strategy, between two types and within one */
+static Comparator operators[BTMaxStrategyNumber + 1][2];
 
 static bool
 is_value(const Expr *expr)
@@ -62,26 +74,51 @@ ulid_strategy_of(Oid opno, Oid type)
 	return (StrategyNumber) get_op_opfamily_strategy(opno, lookup_type_cache(type, TYPECACHE_BTREE_OPFAMILY)->btree_opf);
 }
 
+static void
+forget_operators(Datum arg, SysCacheIdentifier cache, uint32 hash)
+{
+	memset(operators, 0, sizeof(operators));
+}
+
+/* Its opno is InvalidOid if there is none. */
+static Comparator
+find_comparator(Oid left, StrategyNumber strategy, Oid right)
+{
+	static bool registered;
+	Comparator *last = &operators[strategy][left == right];
+	Comparator	found = {left, right, InvalidOid, InvalidOid};
+
+	if (last->left == left && last->right == right)
+		return *last;
+	if (!registered)
+		CacheRegisterSyscacheCallback(AMOPSTRATEGY, forget_operators, 0);
+	registered = true;
+
+	found.opno = get_opfamily_member(lookup_type_cache(left, TYPECACHE_BTREE_OPFAMILY)->btree_opf,
+									 left, right, (int16) strategy);
+	found.funcid = get_opcode(found.opno);
+	return *last = found;
+}
+
 Oid
 ulid_find_operator(Oid left, StrategyNumber strategy, Oid right)
 {
-	return get_opfamily_member(lookup_type_cache(left, TYPECACHE_BTREE_OPFAMILY)->btree_opf,
-							   left, right, (int16) strategy);
+	return find_comparator(left, strategy, right).opno;
 }
 
 Expr *
 ulid_make_comparison(Expr *left, StrategyNumber strategy, Expr *right)
 {
-	Oid			opno;
+	Comparator	found;
 	Expr	   *clause;
 
 	if (left == NULL || right == NULL)
 		return NULL;
-	opno = ulid_find_operator(exprType((Node *) left), strategy, exprType((Node *) right));
-	if (!OidIsValid(opno))
+	found = find_comparator(exprType((Node *) left), strategy, exprType((Node *) right));
+	if (!OidIsValid(found.opno))
 		return NULL;
-	clause = make_opclause(opno, BOOLOID, false, left, right, InvalidOid, InvalidOid);
-	set_opfuncid((OpExpr *) clause);
+	clause = make_opclause(found.opno, BOOLOID, false, left, right, InvalidOid, InvalidOid);
+	((OpExpr *) clause)->opfuncid = found.funcid;
 	return clause;
 }
 
