@@ -139,6 +139,17 @@ SELECT ulid_conversion_sql('busy', 'id');
 SELECT sqlstate_of(format('SELECT ulid_conversion_sql(%L, %L)', name, col))
 FROM (VALUES ('report', 'id'), ('busy', 'ID'), ('lines', 'n')) v (name, col);
 
+-- Tables whose columns are not theirs to change
+CREATE TYPE one_id AS (id uuid);
+CREATE TABLE typed OF one_id;
+SELECT ulid_conversion_sql('typed', 'id');
+CREATE FOREIGN DATA WRAPPER regress_ulid_wrapper;
+CREATE SERVER regress_ulid_server FOREIGN DATA WRAPPER regress_ulid_wrapper;
+CREATE TABLE near (id uuid);
+CREATE FOREIGN TABLE far () INHERITS (near) SERVER regress_ulid_server;
+SELECT ulid_conversion_sql('near', 'id');
+
 SET client_min_messages = warning;
+DROP FOREIGN DATA WRAPPER regress_ulid_wrapper CASCADE;
 DROP PUBLICATION regress_ulid_filtered;
 DROP SCHEMA shop, "Far Away" CASCADE;

@@ -123,6 +123,19 @@ SELECT name, pages(format(query, name)) <= 1.5 * pages(format(query, 'plain')) +
 FROM designs, format('SELECT * FROM %%s.e WHERE created_at = ANY (%L)',
 	ARRAY(SELECT to_timestamp(1767225600 + 1200 * n) FROM generate_series(1, 200) n)) query;
 
+-- A list for a later column of the index does not disturb the order.
+CREATE TEMP TABLE listed AS SELECT id, tenant, rank FROM plain.e;
+CREATE INDEX ON listed (id, tenant);
+VACUUM ANALYZE listed;
+SET enable_seqscan = off;
+SET enable_bitmapscan = off;
+SET enable_sort = off;
+SELECT ARRAY(SELECT rank FROM listed WHERE tenant IN (1, 5) ORDER BY id::timestamptz, rank LIMIT 4) =
+	ARRAY(SELECT rank FROM plain.e WHERE tenant IN (1, 5) ORDER BY created_at, rank LIMIT 4);
+RESET enable_seqscan;
+RESET enable_bitmapscan;
+RESET enable_sort;
+
 -- A column that is mostly NULL
 CREATE TEMP TABLE sparse AS SELECT CASE WHEN rank = 0 THEN id END AS id FROM plain.e;
 CREATE INDEX ON sparse (id);

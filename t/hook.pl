@@ -30,4 +30,8 @@ for my $libraries ($other, "$other, ulid")
 like(sql($node, "$explain; DROP EXTENSION ulid CASCADE; DROP TABLE events; CREATE EXTENSION ulid; $table; $explain"),
 	qr/Index Cond.*Index Cond/s, 'a session outlives the extension');
 
+my $recent = 'EXPLAIN SELECT * FROM events WHERE id::timestamptz >= now()';
+like(sql($node, "$recent; BEGIN; DELETE FROM pg_amop WHERE amoprighttype = 'ulid_boundary'::regtype; $recent; ROLLBACK; $recent"),
+	qr/Index Cond.*Filter: \(\(id\)::timestamp.*Index Cond/s, 'and forgets an operator that goes');
+
 done_testing();
