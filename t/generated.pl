@@ -111,6 +111,10 @@ if ($node->pg_version >= 17)
 	is($reader->ask("SELECT count(*) FROM days WHERE made >= '2029-01-01'"), 1, 'and is then right');
 	sql($node, sprintf $undo, 'new');
 }
+
+# Some minor releases cannot drop an expression through two levels.
+sql($node, "DROP TABLE old; CREATE TABLE old PARTITION OF days FOR VALUES FROM (MINVALUE) TO (ulid_min('2024-01-01'));
+	INSERT INTO days VALUES (gen_ulid('2020-01-01'))");
 changed('a dropped expression', "ALTER TABLE days ALTER made DROP EXPRESSION; UPDATE old SET made = other", 'SELECT');
 
 is( $reader->ask("PREPARE k AS SELECT count(*) FROM keyed WHERE made > '2024-01-01'; EXECUTE k;

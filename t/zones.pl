@@ -45,9 +45,17 @@ sql($node, q{
 	ANALYZE events});
 cmp_ok(sql($node, 'SELECT count(*) FROM changes'), '>', 5000, 'the changes are found');
 
-my $found = 'SELECT count(*) FILTER (WHERE NOT EXISTS (SELECT FROM events e WHERE e.id = w.id AND %s = (w.at AT TIME ZONE w.zone)::date OFFSET 0)) FROM events w';
-my $named = sprintf $found, '(e.made AT TIME ZONE w.zone)::date';
-my $session = sprintf($found, 'e.made::date') . ' WHERE zone = name';
+# Each comparison that a row's own date passes
+sub missing
+{
+	my ($date) = @_;
+	my $day = '(w.at AT TIME ZONE w.zone)::date';
+
+	return "SELECT count(*) FILTER (WHERE NOT EXISTS (SELECT FROM events e WHERE e.id = w.id
+		AND $date = $day AND $date < $day + 1 AND $date > $day - 1 OFFSET 0)) FROM events w";
+}
+my $named = missing('(e.made AT TIME ZONE w.zone)::date');
+my $session = missing('e.made::date') . ' WHERE zone = name';
 
 like(sql($node, "EXPLAIN $named"), qr/Index Cond: .*ulid_day_boundary/, 'the days become ranges');
 is(sql($node, $named), 0, 'no row is missed in a named zone');
@@ -56,5 +64,16 @@ is( sql($node, qq{
 			AS \$\$BEGIN PERFORM set_config('timezone', name, true); RETURN ($session); END\$\$;
 		SELECT sum(missed(zone)) FROM (SELECT DISTINCT zone FROM changes) z}),
 	0, "nor in the session's");
+
+# At the ends of the dates, a strict comparison has no next day to turn to.
+for my $day ("'4714-11-24 BC'", "'5874897-12-31'", "'infinity'", "'-infinity'", 'NULL', "'2024-03-10'")
+{
+	my $counts = join ', ', map { "(SELECT count(*) FROM events WHERE #::date $_)" }
+	  map { ("$_ ${day}::date", "$_ (SELECT ${day}::date)") } '<', '>';
+	my $few = "SET timezone = 'America/Havana'; BEGIN; CREATE TEMP TABLE events (LIKE events INCLUDING ALL);
+		INSERT INTO events SELECT zone, at, id FROM public.events WHERE at BETWEEN '2024-03-09' AND '2024-03-12'";
+
+	is(sql($node, "$few; SELECT (" . $counts =~ s/#/made/gr . ') = (' . $counts =~ s/#/at/gr . ')'), 't', "before and after $day");
+}
 
 done_testing();

@@ -22,6 +22,8 @@
 #include "optimizer/optimizer.h"
 #include "utils/array.h"
 #include "utils/builtins.h"
+#include "utils/date.h"
+#include "utils/datetime.h"
 #include "utils/fmgroids.h"
 #include "utils/lsyscache.h"
 #include "utils/timestamp.h"
@@ -126,6 +128,27 @@ widen_integer(Expr *value)
 	return (Expr *) (IsA(value, Const) ? eval_const_expressions(NULL, (Node *) call) : (Node *) call);
 }
 
+/*
+ * The day after or before.  That would fail at the ends of the dates, so one
+ * that lies beyond every id is first brought closer.
+ */
+static Expr *
+next_day(Expr *day, bool later)
+{
+	DateADT		end = date2j(later ? 20000 : 1, 1, 1) - POSTGRES_EPOCH_JDATE;
+	MinMaxExpr *clamped = makeNode(MinMaxExpr);
+	Node	   *result;
+
+	clamped->minmaxtype = DATEOID;
+	clamped->op = later ? IS_LEAST : IS_GREATEST;
+	clamped->args = list_make2(day, makeConst(DATEOID, -1, InvalidOid, sizeof(DateADT), DateADTGetDatum(end), false, true));
+	clamped->location = -1;
+	result = (Node *) makeFuncExpr(later ? F_DATE_PLI : F_DATE_MII, DATEOID,
+								   list_make2(clamped, makeConst(INT4OID, -1, InvalidOid, sizeof(int32), Int32GetDatum(1), false, true)),
+								   InvalidOid, InvalidOid, COERCE_EXPLICIT_CALL);
+	return (Expr *) (IsA(day, Const) ? eval_const_expressions(NULL, result) : result);
+}
+
 static Expr *
 make_bound(const Subject *subject, StrategyNumber strategy, Expr *value)
 {
@@ -140,7 +163,20 @@ make_bound(const Subject *subject, StrategyNumber strategy, Expr *value)
 	const UlidFunction *function = !subject->is_day ? boundary_function(subject->time.type, type) :
 	type != DATEOID ? NULL : cmp.zone ? &day_in_zone : &day_in_session;
 
-	return function ? ulid_make_time_limit(&cmp, function) : NULL;
+	if (function == NULL)
+		return NULL;
+
+	/*
+	 * The ranges of two days overlap where the offset changes.  So "before d"
+	 * must run to the latest end of the day before, not to d's earliest
+	 * start.
+	 */
+	if (subject->is_day && (strategy == BTLessStrategyNumber || strategy == BTGreaterStrategyNumber))
+	{
+		cmp.time = next_day(cmp.time, strategy == BTGreaterStrategyNumber);
+		cmp.strategy = strategy == BTGreaterStrategyNumber ? BTGreaterEqualStrategyNumber : BTLessEqualStrategyNumber;
+	}
+	return ulid_make_time_limit(&cmp, function);
 }
 
 static List *
