@@ -34,7 +34,8 @@ CREATE INDEX ON by_gist USING gist (id);
 CREATE INDEX ON by_gin USING gin (id);
 CREATE INDEX ON by_minmax USING brin (id) WITH (pages_per_range = 1);
 CREATE INDEX ON by_multi USING brin (id ulid_minmax_multi_ops) WITH (pages_per_range = 1);
-CREATE INDEX ON by_bloom USING brin (id ulid_bloom_ops) WITH (pages_per_range = 1);
+-- A filter of the default size would fill up, and then match any hash.
+CREATE INDEX ON by_bloom USING brin (id ulid_bloom_ops (n_distinct_per_range = 200)) WITH (pages_per_range = 1);
 
 CREATE TABLE bookings (tenant ulid, during int4range, EXCLUDE USING gist (tenant WITH =, during WITH &&));
 INSERT INTO bookings SELECT id, '[1,2)' FROM events WHERE is_early;

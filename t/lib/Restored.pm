@@ -22,6 +22,9 @@ sub new_node
 	# pg_upgrade needs agreement on checksums, whose default depends on the version.
 	$node->init(extra => [qw(--data-checksums --no-locale --encoding=UTF8)]);
 	$node->append_conf('postgresql.conf', "timezone = UTC\njit = off");
+
+	# 15 is very slow to sort the keys of a GiST index until they spill to disk.
+	$node->append_conf('postgresql.conf', 'maintenance_work_mem = 1MB');
 	return $node;
 }
 

@@ -10,6 +10,24 @@ use PostgreSQL::Test::Utils;
 
 our @EXPORT_OK = qw(start_node sql error_of run_pgbench wait_for examples build_library schema_of);
 
+# initdb takes longer than many tests, so scripts/test runs it once for all.  The
+# server's test modules can use such a template only from 17, and with no options.
+sub init_node
+{
+	my ($node, @options) = @_;
+	my $run = \&PostgreSQL::Test::Utils::system_or_bail;
+
+	no warnings 'redefine';    ## no critic (ProhibitNoWarnings)
+	local *PostgreSQL::Test::Utils::system_or_bail = sub {
+		my @command = @_;
+
+		@command = ('cp', '-RPp', $ENV{ULID_TEMPLATE}, $node->data_dir) if $command[0] eq 'initdb' && $ENV{ULID_TEMPLATE};
+		return $run->(@command);
+	};
+	$node->init(extra => [qw(--no-locale --encoding=UTF8)], @options);
+	return;
+}
+
 # A running server with the extension.  Options: conf (lines of
 # postgresql.conf), env (for the server alone) and init (arguments of init).
 sub start_node
@@ -17,7 +35,7 @@ sub start_node
 	my ($name, %options) = @_;
 	my $node = PostgreSQL::Test::Cluster->new($name);
 
-	$node->init(extra => [qw(--no-locale --encoding=UTF8)], @{ $options{init} // [] });
+	init_node($node, @{ $options{init} // [] });
 	$node->append_conf('postgresql.conf',
 		join("\n", 'timezone = UTC', 'log_statement = none', 'jit = off',
 			@{ $options{conf} // [] }));
