@@ -72,8 +72,8 @@ CREATE TABLE "ääääääääääääääääääää x; --long one" (id ulid) 
 CREATE TABLE "ääääääääääääääääääää x; --long two" (id ulid) PARTITION BY RANGE (id);
 CREATE TABLE "xääääääääääääääääääääää" (id ulid) PARTITION BY RANGE (id);
 CREATE DOMAIN "xäääääääääääääääääää_p20240101" AS integer;
-SELECT partition FROM pg_class c, ulid_create_partitions(c.oid, 'day', '2024-01-02', '2024-01-01')
-WHERE relname LIKE '%ää%' AND relkind = 'p' ORDER BY c.oid;
+SELECT partition FROM unnest(ARRAY(SELECT oid FROM pg_class WHERE relname LIKE '%ää%' AND relkind = 'p' ORDER BY oid)) parent,
+	ulid_create_partitions(parent, 'day', '2024-01-02', '2024-01-01');
 
 -- A partition is what PARTITION OF would make, and belongs to the parent's owner.
 CREATE ROLE regress_ulid_keeper;
