@@ -25,6 +25,9 @@ pool_mode = transaction
 default_pool_size = 6
 END
 local $ENV{PATH} = "$ENV{PATH}:/usr/sbin";
+
+# A development build of libpq asks for a protocol that an older PgBouncer refuses.
+local $ENV{PGMAXPROTOCOLVERSION} = '3.0';
 my $log = '';
 my $pool = IPC::Run::start([ 'pgbouncer', "$folder/pool.ini" ], '>&', \$log, IPC::Run::timeout(600));
 END { local $? = 0; $pool->kill_kill if $pool; }
