@@ -70,7 +70,7 @@ PG_CONFIG ?= pg_config
 PGXS := $(shell $(PG_CONFIG) --pgxs)
 include $(PGXS)
 
-ULID_HEADERS = $(wildcard $(addprefix $(SOURCES)src/,*.h */*.h */*/*.h))
+ULID_HEADERS = $(wildcard $(addprefix $(srcdir)/src/,*.h */*.h */*/*.h))
 
 $(OBJS) $(OBJS:.o=.bc): $(ULID_HEADERS) | object-folders
 
