@@ -2,12 +2,12 @@
 use strict;
 use warnings;
 
-use FakeClock qw(frozen_at set_clock);
+use FakeClock qw(movable_from set_clock);
 use Test::More;
 use UlidTest qw(start_node sql);
 
 my $noon = '2024-01-01 12:00:00';
-my $faked = frozen_at($noon);
+my $faked = movable_from($noon);
 my $node = start_node('clock', env => $faked, conf => ['autovacuum = off']);
 
 sql($node, 'CREATE TABLE ids (n serial, id ulid UNIQUE)');

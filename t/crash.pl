@@ -58,12 +58,13 @@ for my $round (1 .. $kills)
 }
 
 # The oracle compares uuids, for which there is no index.
-sql($node, 'CREATE TABLE probes AS SELECT id AS probe FROM events ORDER BY random() LIMIT 50');
+sql($node, 'CREATE TABLE probes AS
+	SELECT probe, count(*) FILTER (WHERE id::uuid = probe::uuid) AS "=", count(*) FILTER (WHERE id::uuid <= probe::uuid) AS "<="
+	FROM (SELECT id FROM events ORDER BY random() LIMIT 50) p (probe), events GROUP BY probe');
 for my $column ('id', sort keys %indexes)
 {
 	my $op = $column =~ /hashed|bloom/ ? '=' : '<=';
-	my $query = "SELECT count(*) FROM probes WHERE (SELECT count(*) FROM events WHERE $column $op probe) <>
-		(SELECT count(*) FROM events WHERE id::uuid $op probe::uuid)";
+	my $query = "SELECT count(*) FROM probes WHERE (SELECT count(*) FROM events WHERE $column $op probe) <> \"$op\"";
 
 	like(sql($node, "SET enable_seqscan = off; EXPLAIN $query; $query"),
 		qr/Index Cond: \($column .*\n0\z/s, "the index on $column agrees with the table");

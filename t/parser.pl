@@ -81,7 +81,7 @@ if ($node->pg_version >= 17)
 
 for my $filler ('0', 'a', ' ', '-', '\\303\\251')
 {
-	my $error = error_of($node, "SELECT repeat(E'$filler', 100000000 / octet_length(E'$filler'))::ulid");
+	my $error = error_of($node, "SELECT repeat(repeat(E'$filler', 10000), 10000 / octet_length(E'$filler'))::ulid");
 
 	ok($error =~ /22P02/ && length($error) < 500, "100 MB of '$filler' gets a short message");
 }

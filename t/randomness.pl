@@ -2,13 +2,13 @@
 use strict;
 use warnings;
 
-use FakeClock qw(frozen_at set_clock);
+use FakeClock qw(movable_from set_clock);
 use PostgreSQL::Test::Utils;
 use Test::More;
 use UlidTest qw(start_node build_library);
 
 my $folder = PostgreSQL::Test::Utils::tempdir();
-my $env = frozen_at('2024-01-01 00:00:00');
+my $env = movable_from('2024-01-01 00:00:00');
 
 $env->{LD_PRELOAD} .= ' ' . build_library('fake_random');
 $env->{RANDOM_FAILS} = "$folder/fails";

@@ -7,27 +7,36 @@ use warnings;
 use Exporter 'import';
 use PostgreSQL::Test::Utils;
 
-our @EXPORT_OK = qw(frozen_at set_clock);
+our @EXPORT_OK = qw(frozen_at movable_from set_clock);
 
 my $file;
+
+sub faked
+{
+	my %settings = @_;
+	my ($library) =
+	  glob '/usr/{lib/*,lib,lib64,local/lib}/faketime/libfaketime.so.[0-9]';
+
+	die 'libfaketime is not installed' unless $library;
+	return { LD_PRELOAD => $library, FAKETIME_DONT_FAKE_MONOTONIC => 1, TZ => 'UTC', %settings };
+}
 
 # The environment of a server whose clock stands still at this UTC time
 sub frozen_at
 {
 	my ($time) = @_;
-	my ($library) =
-	  glob '/usr/{lib/*,lib,lib64,local/lib}/faketime/libfaketime.so.[0-9]';
 
-	die 'libfaketime is not installed' unless $library;
+	return faked(FAKETIME => $time);
+}
+
+# The same, until set_clock() moves it.  This clock is slow to read.
+sub movable_from
+{
+	my ($time) = @_;
+
 	$file = PostgreSQL::Test::Utils::tempdir() . '/clock';
 	append_to_file($file, "$time\n");
-	return {
-		LD_PRELOAD => $library,
-		FAKETIME_TIMESTAMP_FILE => $file,
-		FAKETIME_NO_CACHE => 1,
-		FAKETIME_DONT_FAKE_MONOTONIC => 1,
-		TZ => 'UTC'
-	};
+	return faked(FAKETIME_TIMESTAMP_FILE => $file, FAKETIME_NO_CACHE => 1);
 }
 
 # A psql command that moves the clock.  The rename hides a half-written file.
