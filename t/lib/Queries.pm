@@ -12,7 +12,8 @@ our @EXPORT_OK = qw(generate);
 
 my @times;
 
-sub one_of { my @choices = @_; return $choices[ rand @choices ]; }
+# Copying the choices would take a third of the time.
+sub one_of { return $_[ rand @_ ]; }    ## no critic (RequireArgUnpacking)
 sub call_one_of { my @choices = @_; return one_of(@choices)->(); }
 
 sub local_table

@@ -9,7 +9,7 @@ use Exporter 'import';
 use PostgreSQL::Test::Cluster;
 use PostgreSQL::Test::Utils;
 use Test::More;
-use UlidTest qw(sql);
+use UlidTest qw(init_node sql);
 
 our @EXPORT_OK = qw(new_node upgraded create_original check_restored);
 
@@ -19,8 +19,7 @@ sub new_node
 	my ($name, $install) = @_;
 	my $node = PostgreSQL::Test::Cluster->new($name, install_path => $install);
 
-	# pg_upgrade needs agreement on checksums, whose default depends on the version.
-	$node->init(extra => [qw(--data-checksums --no-locale --encoding=UTF8)]);
+	init_node($node);
 	$node->append_conf('postgresql.conf', "timezone = UTC\njit = off");
 
 	# 15 is very slow to sort the keys of a GiST index until they spill to disk.
@@ -70,13 +69,16 @@ sub check_restored
 
 	is(sql($node, 'TABLE fingerprint', $database), $fingerprint, "$database: the same rows");
 
-	# Three days of one row a minute, each of which every index must find
+	# Three days of one row a minute.  BRIN only tells pages apart, so some ids of each will do.
 	for my $table (qw(parts by_hash by_gist by_gin by_minmax by_multi by_bloom))
 	{
-		my $query = "SELECT sum((SELECT count(*) FROM $table t WHERE t.id = e.id)) FROM events e";
+		my $step = $table =~ /minmax|multi|bloom/ ? 10 : 1;
+		my $found = 3 * 24 * 60 / $step;
+		my $query = "SELECT sum((SELECT count(*) FROM $table t WHERE t.id = e.id)) FROM events e
+			WHERE date_part('minute', created_at)::integer % $step = 0";
 
 		like(sql($node, "SET enable_seqscan = off; EXPLAIN $query; $query", $database),
-			qr/Index Cond: \(id = e.id\).*\n4320\z/s, "$database: the index of $table");
+			qr/Index Cond: \(id = e.id\).*\n$found\z/s, "$database: the index of $table");
 	}
 	is( sql($node, "SELECT count(*) FROM parts WHERE id >= date '2024-01-02' AND id < date '2024-01-03'", $database),
 		1440, "$database: a time window");

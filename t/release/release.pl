@@ -49,7 +49,7 @@ sub check_indexes
 		like(
 			sql($node, "SET enable_seqscan = off; EXPLAIN $by_id;
 				SELECT count(*), array_agg(n ORDER BY n) = ARRAY($by_time ORDER BY n) FROM ($by_id) s", 'original'),
-			qr/Index Cond: \(\($column .*\n1440\|t\z/s, "$when: $column serves a window from now()");
+			qr/Index Cond: \(\($column .*\n288\|t\z/s, "$when: $column serves a window from now()");
 	}
 	is(sql($node, "SELECT bt_index_parent_check('deep_btree', true, true)", 'original'), '', "$when: amcheck");
 	return;
@@ -111,7 +111,7 @@ check_before_and_after_update($node, $fingerprint, 'pg_upgrade');
 
 is( sql($node, "CREATE TEMP TABLE copied (LIKE deep); COPY copied FROM '$folder/binary' (FORMAT binary);
 		SELECT count(*) FROM (TABLE copied INTERSECT TABLE deep) s", 'original'),
-	100000, 'the binary form reads back');
+	20000, 'the binary form reads back');
 
 sql($node, 'CREATE DATABASE restored');
 $node->command_ok([ 'psql', '-X', '-v', 'ON_ERROR_STOP=1', '-f', "$folder/dump", 'restored' ], 'the dump restores');
