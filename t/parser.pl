@@ -3,14 +3,16 @@ use strict;
 use warnings;
 
 use Test::More;
-use UlidTest qw(start_node sql error_of);
+use UlidTest qw(start_node share_of sql error_of);
 
 my $node = start_node('parser');
 
-# Each spelling of random ids, with up to two characters replaced, added or cut
-sql($node, q{
-	SELECT setseed(0.26);
-	CREATE TABLE ids AS SELECT n, md5(random()::text)::uuid AS u FROM generate_series(1, 25000) n;
+# Each spelling of random ids, with up to two characters replaced, added or cut.
+# Each major version draws others.
+my $ids = share_of(25000);
+sql($node, qq{
+	SELECT setseed(current_setting('server_version_num')::integer / 10000 / 100.0);
+	CREATE TABLE ids AS SELECT n, md5(random()::text)::uuid AS u FROM generate_series(1, $ids) n;} . q{
 	CREATE FUNCTION damage(s text) RETURNS text LANGUAGE sql RETURN overlay(s
 		PLACING substr(U&'0189AFGILOUZafgilouz-{} \0009\00E9\20AC', (random() * 26)::integer + 1, (random() * 0.7)::integer)
 		FROM (random() * length(s))::integer + 1 FOR (random() * 0.7)::integer);
@@ -49,14 +51,14 @@ sql($node, q{
 is(sql($node, 'SELECT count(*) FROM ids WHERE u::ulid::text::ulid::uuid <> u'), 0, 'text reads back');
 is( sql($node, q{SELECT ARRAY(SELECT n FROM ids ORDER BY u::ulid::text COLLATE "C") = ARRAY(SELECT n FROM ids ORDER BY u)}),
 	't', 'text keeps the order');
-is(sql($node, 'SELECT count(*), count(error) BETWEEN 20000 AND 80000 FROM parsed'),
-	'100000|t', 'the inputs are a mix of good and bad');
+is(sql($node, 'SELECT count(*), count(error) BETWEEN 0.2 * count(*) AND 0.8 * count(*) FROM parsed'),
+	4 * $ids . '|t', 'the inputs are a mix of good and bad');
 is( sql($node, q{SELECT count(*) FROM parsed WHERE (error IS NULL) <> (u IS NOT NULL OR bare ~* '^[0-7ilo][0-9a-tv-z]{25}$')}),
 	0, 'exactly ULIDs and what uuid reads are accepted');
 
 # The text up to and with the blamed character must start neither kind of id.
 is( sql($node, q{
-		SELECT count(*) > 5000, count(*) FILTER (WHERE head ~* '^([0-9a-tv-z]{1,26}|\x7b?([0-9a-f]{4}-?){0,7}[0-9a-f]{0,4})$')
+		SELECT count(*) > (SELECT count(*) / 20 FROM parsed), count(*) FILTER (WHERE head ~* '^([0-9a-tv-z]{1,26}|\x7b?([0-9a-f]{4}-?){0,7}[0-9a-f]{0,4})$')
 		FROM parsed, ltrim(left(s, blamed(s)), E' \t') head WHERE head <> '' AND bare !~* '^(\x7b)[0-9a-tv-z]{26}'}),
 	't|0', 'no error blames a legal character');
 is( sql($node, q{

@@ -6,7 +6,7 @@ use warnings;
 
 use FakeClock qw(frozen_at);
 use Test::More;
-use UlidTest qw(start_node sql run_pgbench build_library);
+use UlidTest qw(start_node share_of sql run_pgbench build_library);
 
 my $library = build_library('early_id');
 my $node = start_node(
@@ -16,13 +16,16 @@ my $node = start_node(
 
 sql($node, 'CREATE TABLE ids (pid integer DEFAULT pg_backend_pid(), id ulid)');
 
+my $connections = 5 * share_of(200);
+my $first_ids = 7 * $connections;
+
 run_pgbench(
 	$node,
 	'INSERT INTO ids (id) VALUES (gen_ulid()), (gen_ulid(now())), (gen_monotonic_ulid()),
 		(gen_monotonic_ulid(now())), (gen_shared_monotonic_ulid()), (gen_ordered_ulid()), (gen_ordered_ulid(now()))',
-	'--connect', '--client=4', '--transactions=250');
+	'--connect', '--client=5', '--transactions=' . $connections / 5);
 is(sql($node, 'SELECT count(*), count(DISTINCT id), count(DISTINCT id::timestamptz) FROM ids'),
-	'7000|7000|1', 'the first ids of 1000 connections differ');
+	"$first_ids|$first_ids|1", "the first ids of $connections connections differ");
 
 # The leader has half-used randomness when the workers start.
 sql($node, q{
@@ -42,7 +45,8 @@ $node->stop('immediate');
 $node->start;
 sql($node, 'INSERT INTO ids (id) SELECT gen_ulid() FROM generate_series(1, 2998)');
 
+my $all_ids = $first_ids + 2 + 2 * 300000 + 2998;
 is(sql($node, 'SELECT count(*), count(DISTINCT ulid_randomness(id)) FROM ids'),
-	'610000|610000', 'no random part repeats, across workers and a restart');
+	"$all_ids|$all_ids", 'no random part repeats, across workers and a restart');
 
 done_testing();

@@ -3,11 +3,16 @@ use strict;
 use warnings;
 
 use Test::More;
-use UlidTest qw(start_node sql);
+use UlidTest qw(start_node share_of sql);
 
 my $node = start_node('zones', conf => ['fsync = off']);
 
-# Zones that share their offsets are tried once.  The last one jumps over midnight.
+# Servers of consecutive major versions divide the zones between them.
+my $servers = $ENV{ULID_SERVERS} // 1;
+sql($node, "CREATE TABLE zones AS SELECT name FROM pg_timezone_names WHERE name ~ '/' AND name !~ '^(posix|right|Etc)/'
+	AND (get_byte(sha256(name::bytea), 0) + current_setting('server_version_num')::integer / 10000) % $servers = 0");
+
+# Zones that share their offsets are tried once.  The last two jump over midnight.
 sql($node, q{
 	CREATE FUNCTION offset_at(t timestamptz, zone text) RETURNS interval IMMUTABLE LANGUAGE sql
 		RETURN (t AT TIME ZONE zone) - (t AT TIME ZONE 'UTC');
@@ -30,8 +35,7 @@ sql($node, q{
 	END $$;
 	CREATE TABLE changes AS
 	SELECT DISTINCT ON (t, offset_at(t - interval '1 s', zone), offset_at(t, zone)) zone, t
-	FROM (SELECT name FROM pg_timezone_names WHERE name ~ '/' AND name !~ '^(posix|right|Etc)/'
-		UNION ALL SELECT 'ODD3EVEN,M3.2.0/23:30,M11.1.0/0:30') z (zone), changes(zone) t;
+	FROM (TABLE zones UNION VALUES ('America/Havana'), ('ODD3EVEN,M3.2.0/23:30,M11.1.0/0:30')) z (zone), changes(zone) t;
 
 	-- The first and last instants of a day lie at a change, or at a midnight by the old or the new offset.
 	CREATE TABLE events (zone text, at timestamptz, id ulid, made timestamptz GENERATED ALWAYS AS (id::timestamptz) STORED);
@@ -43,7 +47,7 @@ sql($node, q{
 	CREATE INDEX ON events (id);
 	CREATE INDEX ON events (zone);
 	ANALYZE events});
-cmp_ok(sql($node, 'SELECT count(*) FROM changes'), '>', 5000, 'the changes are found');
+cmp_ok(sql($node, 'SELECT count(*) FROM changes'), '>', share_of(5000), 'the changes are found');
 
 # Each comparison that a row's own date passes
 sub missing
