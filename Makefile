@@ -59,7 +59,8 @@ OBJS = \
 	src/time/convert.o
 
 ULID_VERSION = $(shell sed -n 's/^  "version": "\(.*\)",/\1/p' $(srcdir)/META.json)
-PG_CPPFLAGS = -I$(srcdir)/src -DULID_VERSION='"$(ULID_VERSION)"'
+# srcdir can be "./", and ccache misreads a path that starts with ".//".
+PG_CPPFLAGS = -I$(srcdir:/=)/src -DULID_VERSION='"$(ULID_VERSION)"'
 
 REGRESS = --schedule=$(srcdir)/sql/schedule
 REGRESS_OPTS = --encoding=UTF8 --no-locale
