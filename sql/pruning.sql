@@ -48,6 +48,13 @@ FROM unnest(ARRAY[
 SELECT days_read($$SELECT * FROM (SELECT created_at FROM ulids UNION ALL SELECT id::ulid::timestamptz FROM uuids) u
 	WHERE created_at >= '2024-01-04'$$);
 
+-- The default partition keeps its rows: two days' worth, less the one at midnight.
+CREATE TABLE rest (LIKE ulids INCLUDING ALL) PARTITION BY RANGE (id);
+CREATE TABLE rest_first PARTITION OF rest FOR VALUES FROM (ulid_min('2024-01-01')) TO (ulid_min('2024-01-02'));
+CREATE TABLE rest_default PARTITION OF rest DEFAULT;
+INSERT INTO rest SELECT id, n FROM ulids;
+SELECT count(*) FROM rest WHERE created_at > '2024-01-03' AND (created_at < '2023-01-01' OR created_at IS NOT NULL);
+
 -- They are read one after the other, even beside an index on the time that is no help.
 SET enable_sort = off;
 CREATE INDEX ON ulids (n, created_at);

@@ -308,7 +308,10 @@ from_null_test(const UlidPlace *place, NullTest *test, bool *replaces)
 {
 	UlidTime	time;
 
-	/* 15 prunes wrongly by IS NOT NULL.  The partitions get it one by one. */
+	/*
+	 * Some minor releases, such as 15.18, wrongly prune the default partition
+	 * by IS NOT NULL in an OR.  So the partitions get it one by one.
+	 */
 	if (place->rel->part_scheme != NULL || !ulid_time_of(place->root, place->rel, (Node *) test->arg, &time))
 		return NIL;
 	test = copyObject(test);
