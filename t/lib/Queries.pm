@@ -12,7 +12,7 @@ our @EXPORT_OK = qw(generate);
 
 my @times;
 
-# Copying the choices would take a third of the time.
+# Some lists of choices are long, so they are not copied.
 sub one_of { return $_[ rand @_ ]; }    ## no critic (RequireArgUnpacking)
 sub call_one_of { my @choices = @_; return one_of(@choices)->(); }
 
