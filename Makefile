@@ -1,62 +1,10 @@
 EXTENSION = ulid
 MODULE_big = ulid
-DATA = ulid--1.0.sql ulid--1.0--1.1.sql ulid--1.1--1.2.sql
+DATA = ulid--1.0.sql ulid--1.0--1.1.sql ulid--1.1--1.2.sql ulid--1.2--1.3.sql
 
-OBJS = \
-	ulid.o \
-	src/cast.o \
-	src/catalog.o \
-	src/string_keys.o \
-	src/syntax.o \
-	src/type.o \
-	src/boundary/comparisons.o \
-	src/boundary/from_time.o \
-	src/boundary/type.o \
-	src/convert/defaults.o \
-	src/convert/expressions.o \
-	src/convert/function.o \
-	src/convert/obstacles.o \
-	src/convert/reach.o \
-	src/convert/rebuild.o \
-	src/convert/statements.o \
-	src/core/crockford.o \
-	src/generate/clock.o \
-	src/generate/feed.o \
-	src/generate/generators.o \
-	src/generate/random.o \
-	src/generate/shared.o \
-	src/index/gin.o \
-	src/index/gist.o \
-	src/index/options.o \
-	src/index/sort.o \
-	src/partition/attach.o \
-	src/partition/calendar.o \
-	src/partition/command.o \
-	src/partition/create.o \
-	src/partition/drop.o \
-	src/partition/foreign_keys.o \
-	src/partition/list.o \
-	src/planner/clauses.o \
-	src/planner/hook.o \
-	src/planner/id_time.o \
-	src/planner/table.o \
-	src/planner/time_indexes.o \
-	src/planner/conditions/catalog_1_0.o \
-	src/planner/conditions/forms.o \
-	src/planner/conditions/helpers.o \
-	src/planner/conditions/hull.o \
-	src/planner/conditions/members.o \
-	src/planner/conditions/operators.o \
-	src/planner/conditions/restate.o \
-	src/planner/conditions/uuid.o \
-	src/planner/estimates/histogram.o \
-	src/planner/estimates/joins.o \
-	src/planner/estimates/notes.o \
-	src/planner/estimates/ranges.o \
-	src/planner/estimates/survey.o \
-	src/planner/order/paths.o \
-	src/planner/order/sort_clause.o \
-	src/time/convert.o
+# PGXS sets srcdir too late for this list.
+SOURCE_DIR := $(dir $(firstword $(MAKEFILE_LIST)))
+OBJS = ulid.o $(patsubst $(SOURCE_DIR)%.c,%.o,$(sort $(wildcard $(SOURCE_DIR)src/*.c $(SOURCE_DIR)src/*/*.c)))
 
 ULID_VERSION = $(shell sed -n 's/^  "version": "\(.*\)",/\1/p' $(srcdir)/META.json)
 # srcdir can be "./", and ccache misreads a path that starts with ".//".
@@ -71,7 +19,7 @@ PG_CONFIG ?= pg_config
 PGXS := $(shell $(PG_CONFIG) --pgxs)
 include $(PGXS)
 
-ULID_HEADERS = $(wildcard $(addprefix $(srcdir)/src/,*.h */*.h */*/*.h))
+ULID_HEADERS = $(wildcard $(addprefix $(srcdir)/src/,*.h */*.h))
 
 $(OBJS) $(OBJS:.o=.bc): $(ULID_HEADERS) | object-folders
 

@@ -9,6 +9,22 @@
 
 PG_MODULE_MAGIC_EXT(.name = "ulid",.version = ULID_VERSION);
 
+/* Catalogs before 1.3 name these two, and pg_upgrade must find them. */
+PG_FUNCTION_INFO_V1(ulid_restate);
+PG_FUNCTION_INFO_V1(ulid_boundary_joinsel);
+
+Datum
+ulid_restate(PG_FUNCTION_ARGS)
+{
+	PG_RETURN_DATUM(PG_GETARG_DATUM(0));
+}
+
+Datum
+ulid_boundary_joinsel(PG_FUNCTION_ARGS)
+{
+	PG_RETURN_FLOAT8(DEFAULT_INEQ_SEL);
+}
+
 void
 _PG_init(void)
 {

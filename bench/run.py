@@ -10,6 +10,7 @@ import chart
 import ddl
 import estimates
 import feeds
+import lists
 import partitions
 import planning
 import scaling
@@ -22,7 +23,7 @@ from ratios import print_results
 from session import Session
 
 PARTS = ["memory", "writes", "reads", "speed", "windows", "planning",
-         "feeds", "ddl", "scaling", "sizes", "estimates", "partitions"]
+         "feeds", "ddl", "scaling", "lists", "sizes", "estimates", "partitions"]
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -86,6 +87,8 @@ def main() -> None:
 
         if "scaling" in args.parts:
             scaling.print_times(session)
+        if "lists" in args.parts:
+            lists.print_costs(session)
         if "sizes" in args.parts:
             space.print_sizes(session, args.rows)
         if "estimates" in args.parts:

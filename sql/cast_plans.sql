@@ -61,10 +61,7 @@ SELECT plan('SELECT * FROM events_v WHERE ' || condition) FROM unnest(ARRAY[
 	'created_at = clock_timestamp()', 'created_at < at', 'id::timestamp >= now()',
 	$$date_trunc('day', created_at) = '2024-01-02'$$, 'id::timestamptz(2) >= now()']) condition;
 
--- An equality would run a correlated subquery twice, and a full join takes no
--- conditions but those it can merge or hash.
-SELECT count(*) FROM plan('SELECT * FROM windows w, events_v WHERE created_at = (SELECT max(until) FROM windows WHERE since < w.since)') p
-WHERE p ~ 'boundary';
+-- A full join takes no conditions but those it can merge or hash.
 SET enable_hashjoin = off;
 SELECT trim(p) FROM plan('SELECT * FROM windows FULL JOIN events_v ON created_at = since') p WHERE p ~ 'Join';
 RESET enable_hashjoin;
@@ -82,11 +79,11 @@ SELECT query, pg_temp.how(query) FROM unnest(ARRAY[
 	'MERGE INTO events USING windows ON id::timestamptz = since WHEN MATCHED THEN DELETE',
 	'SELECT * FROM windows LEFT JOIN events_v ON created_at >= since AND created_at < until']) query;
 
--- A join keeps the original condition, for hashing and for the other side's index.
+-- A join can hash, or use either side's index.
 SELECT pg_temp.how('SELECT * FROM events_v a JOIN events b ON a.created_at = b.at');
 CREATE INDEX by_at ON events (at);
 SELECT pg_temp.how($$SELECT * FROM events_v a JOIN events b ON a.created_at = b.at WHERE a.id = '01HK3QGM0060RK4CSM6MV3EE1S'$$);
-SELECT count(*) FROM plan('SELECT * FROM events_v WHERE created_at IN (SELECT since FROM windows)') p WHERE p ~ 'boundary';
+SELECT pg_temp.how('SELECT * FROM events_v WHERE created_at IN (SELECT since FROM windows)');
 
 -- Estimates are those of the real column, within a quarter.
 SELECT name, estimate(replace(query, '@', 'created_at')) / estimate(replace(query, '@', 'at')) BETWEEN 0.8 AND 1.25
@@ -117,7 +114,7 @@ SELECT query, pg_temp.how(query) FROM unnest(ARRAY[
 	'SELECT * FROM events_v ORDER BY created_at, tenant LIMIT 20',
 	'SELECT * FROM events_v ORDER BY created_at FETCH FIRST 20 ROWS WITH TIES']) query;
 
--- The id that is sorted on never shows in a result, wherever the query stands.
+-- An ordered query gives the same rows wherever it stands.
 CREATE FUNCTION pg_temp.rows_of(query text) RETURNS text[] LANGUAGE plpgsql AS $$
 DECLARE
 	one record;

@@ -62,11 +62,11 @@ SELECT days_read('SELECT * FROM ulids ORDER BY created_at DESC LIMIT 3'), days_r
 SELECT count(*) FROM plan('SELECT * FROM ulids WHERE n = 7 ORDER BY created_at LIMIT 3') p WHERE p ~ 'Sort$';
 RESET enable_sort;
 
--- A uuid's plan has uuid's operators alone, and BRIN serves them.
+-- BRIN on a uuid is searched by uuid's operators.
 CREATE TABLE flat AS SELECT id::uuid FROM uuids;
 CREATE INDEX ON flat USING brin (id);
 SET enable_seqscan = off;
-SELECT trim(p) FROM plan('SELECT * FROM flat WHERE id::ulid::timestamptz < now()') p WHERE p ~ 'Index Cond|Filter';
+SELECT trim(p) FROM plan('SELECT * FROM flat WHERE id::ulid::timestamptz < now()') p WHERE p ~ 'Index Cond';
 RESET enable_seqscan;
 
 -- The partition functions on a uuid.  A CHECK ends the reminder, and keeps other versions out.

@@ -10,49 +10,32 @@
 #include "catalog/pg_attrdef.h"
 #include "catalog/pg_class.h"
 #include "catalog/pg_extension.h"
+#include "catalog/pg_type.h"
 #include "commands/extension.h"
 #include "executor/spi.h"
 #include "utils/builtins.h"
 #include "utils/fmgroids.h"
 #include "utils/guc.h"
-#include "utils/inval.h"
 #include "utils/lsyscache.h"
 #include "utils/rel.h"
 #include "utils/syscache.h"
 
 #include "catalog.h"
 
-/* Planning one window asks about the same few functions a dozen times. */
-static struct
-{
-	Oid			funcid;
-	PGFunction	address;
-}			addresses[64];
-
-static void
-forget_addresses(Datum arg, SysCacheIdentifier cache, uint32 hash)
-{
-	memset(addresses, 0, sizeof(addresses));
-}
-
 /* The C function behind a SQL function: an identity that no user can forge */
 PGFunction
 ulid_function_address(Oid funcid)
 {
-	static bool registered;
-	size_t		slot = funcid % lengthof(addresses);
 	FmgrInfo	info;
 
-	if (addresses[slot].funcid == funcid)
-		return addresses[slot].address;
-	if (!registered)
-		CacheRegisterSyscacheCallback(PROCOID, forget_addresses, 0);
-	registered = true;
-
 	fmgr_info(funcid, &info);
-	addresses[slot].funcid = funcid;
-	addresses[slot].address = info.fn_addr;
 	return info.fn_addr;
+}
+
+Oid
+ulid_type_in(Oid schema, const char *name)
+{
+	return GetSysCacheOid2(TYPENAMENSP, Anum_pg_type_oid, CStringGetDatum(name), ObjectIdGetDatum(schema));
 }
 
 /* The extension's, or InvalidOid */
@@ -112,40 +95,37 @@ ulid_rows_of(Oid catalog, Oid index, AttrNumber column, Oid oid)
 	return scan_catalog(catalog, index, 1, &column, &oid);
 }
 
-Datum
-ulid_catalog_value(HeapTuple row, AttrNumber column, bool *isnull)
-{
-	Relation	catalog = table_open(row->t_tableOid, AccessShareLock);
-
-	/* heap_getattr() would inline a call that older minor releases lack. */
-	Datum		value = SPI_getbinval(row, RelationGetDescr(catalog), column, isnull);
-
-	table_close(catalog, AccessShareLock);
-	return value;
-}
-
 /* As it is stored.  Simplifying it could run its owner's functions. */
 Node *
-ulid_catalog_tree(HeapTuple row, AttrNumber column)
+ulid_catalog_tree(SysCacheIdentifier cache, HeapTuple row, AttrNumber column)
 {
 	bool		isnull;
-	Datum		tree = ulid_catalog_value(row, column, &isnull);
+	Datum		tree = SysCacheGetAttr(cache, row, column, &isnull);
 
 	return isnull ? NULL : stringToNode(TextDatumGetCString(tree));
 }
 
-/* Or its generation expression; NULL if it has neither */
+/* Or its generation expression; NULL if it has neither.  The table need not be locked. */
 Node *
 ulid_column_default(Oid relid, AttrNumber attnum)
 {
-	ListCell   *cell;
+	Relation	catalog = table_open(AttrDefaultRelationId, AccessShareLock);
+	Node	   *result = NULL;
+	ScanKeyData keys[2];
+	SysScanDesc scan;
+	HeapTuple	row;
+	bool		isnull;
 
-	foreach(cell, ulid_rows_of(AttrDefaultRelationId, AttrDefaultIndexId, Anum_pg_attrdef_adrelid, relid))
-	{
-		if (((Form_pg_attrdef) GETSTRUCT((HeapTuple) lfirst(cell)))->adnum == attnum)
-			return ulid_catalog_tree(lfirst(cell), Anum_pg_attrdef_adbin);
-	}
-	return NULL;
+	ScanKeyInit(&keys[0], Anum_pg_attrdef_adrelid, BTEqualStrategyNumber, F_OIDEQ, ObjectIdGetDatum(relid));
+	ScanKeyInit(&keys[1], Anum_pg_attrdef_adnum, BTEqualStrategyNumber, F_INT2EQ, Int16GetDatum(attnum));
+	scan = systable_beginscan(catalog, AttrDefaultIndexId, true, NULL, 2, keys);
+
+	/* heap_getattr() would inline a call that older minor releases lack. */
+	if ((row = systable_getnext(scan)) != NULL)
+		result = stringToNode(TextDatumGetCString(SPI_getbinval(row, RelationGetDescr(catalog), Anum_pg_attrdef_adbin, &isnull)));
+	systable_endscan(scan);
+	table_close(catalog, AccessShareLock);
+	return result;
 }
 
 List *
@@ -186,11 +166,23 @@ ulid_original_key(Form_pg_constraint key)
 	return key;
 }
 
-/* Until the caller's GUC nest level ends, deparsed names have their schemas. */
-void
+/* Until AtEOXact_GUC() is given the result, deparsed names have their schemas. */
+int
 ulid_restrict_search_path(void)
 {
+	int			level = NewGUCNestLevel();
+
 	set_config_option("search_path", "pg_catalog, pg_temp", PGC_USERSET, PGC_S_SESSION, GUC_ACTION_SAVE, true, 0, false);
+	return level;
+}
+
+void
+ulid_run(const char *statement)
+{
+	SPI_connect();
+	if (SPI_execute(statement, false, 0) != SPI_OK_UTILITY)
+		elog(ERROR, "could not execute \"%s\"", statement);
+	SPI_finish();
 }
 
 char *

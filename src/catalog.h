@@ -28,20 +28,21 @@ typedef struct UlidForeignKey
 
 extern PGFunction ulid_function_address(Oid funcid);
 extern Oid	ulid_schema(void);
+extern Oid	ulid_type_in(Oid schema, const char *name);
 extern HeapTuple ulid_catalog_row(SysCacheIdentifier cache, Oid oid);
 extern HeapTuple ulid_column_row(Oid relid, AttrNumber attnum);
 extern Node *ulid_column_default(Oid relid, AttrNumber attnum);
 
 /* The rows with this OID in a column, which is the first of the index */
 extern List *ulid_rows_of(Oid catalog, Oid index, AttrNumber column, Oid oid);
-extern Datum ulid_catalog_value(HeapTuple row, AttrNumber column, bool *isnull);
-extern Node *ulid_catalog_tree(HeapTuple row, AttrNumber column);
+extern Node *ulid_catalog_tree(SysCacheIdentifier cache, HeapTuple row, AttrNumber column);
 
 /* A Form_pg_depend for each use of a table or of one of its columns */
 extern List *ulid_dependents(Oid relid);
 extern UlidForeignKey *ulid_foreign_key(Oid constraint);
 extern Form_pg_constraint ulid_original_key(Form_pg_constraint key);
-extern void ulid_restrict_search_path(void);
+extern int	ulid_restrict_search_path(void);
+extern void ulid_run(const char *statement);
 extern char *ulid_quoted_name(Oid relid);
 
 #endif							/* ULID_CATALOG_H */

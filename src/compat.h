@@ -16,27 +16,19 @@
 
 #if PG_VERSION_NUM >= 160000
 #include "varatt.h"
-
-#define ulid_nulling_joins(placeholder) ((placeholder)->phnullingrels)
-#define ulid_make_restrictinfo(root, clause, pseudoconstant, security_level) \
-	make_restrictinfo(root, clause, true, false, false, pseudoconstant, security_level, NULL, NULL, NULL)
 #else
 #include "nodes/nodeFuncs.h"
 
 extern PGDLLEXPORT void _PG_init(void);
 
-/* A column goes to NULL by its place in the join tree, as a placeholder does. */
-#define ulid_nulling_joins(placeholder) NULL
-
-#define ulid_make_restrictinfo(root, clause, pseudoconstant, security_level) \
-	make_restrictinfo(root, clause, true, false, pseudoconstant, security_level, NULL, NULL, NULL)
-
 /* Used for tables only */
 #define object_ownercheck(catalog, relid, role) pg_class_ownercheck(relid, role)
 
-/* Its callback is declared with (), which C23 reads as "no arguments". */
+/* Their callbacks are declared with (), which C23 reads as "no arguments". */
 #define expression_tree_walker(node, walker, context) \
 	expression_tree_walker(node, (bool (*) ()) (pg_funcptr_t) (walker), context)
+#define expression_tree_mutator(node, mutator, context) \
+	expression_tree_mutator(node, (Node *(*) ()) (pg_funcptr_t) (mutator), context)
 
 /* Without soft errors, every error is thrown. */
 #define errsave(context, ...) \

@@ -17,6 +17,9 @@
 #define PG_GETARG_ULID_P(n) DatumGetUlidP(PG_GETARG_DATUM(n))
 #define PG_RETURN_ULID_P(p) return UlidPGetDatum(p)
 
+/* A flat copy of a struct */
+#define ULID_COPY(pointer) memcpy(palloc(sizeof(*(pointer))), pointer, sizeof(*(pointer)))
+
 static inline Ulid *
 ulid_copy(const void *bytes)
 {
@@ -39,8 +42,5 @@ extern void ulid_syntax_error(const char *str, size_t len, UlidParseStatus statu
 							  const UlidParseFault *fault, struct Node *escontext);
 extern void ulid_prefixed_error(const char *str, size_t len, const char *prefix, UlidParseStatus status,
 								const UlidParseFault *fault);
-
-/* string_keys.c */
-extern void ulid_warn_of_string_keys(struct Node *event);
 
 #endif							/* ULID_H */

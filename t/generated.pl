@@ -4,7 +4,7 @@ use warnings;
 
 use Session;
 use Test::More;
-use UlidTest qw(start_node sql error_of);
+use UlidTest qw(start_node sql run_pgbench);
 
 my $node = start_node('generated', conf => [ 'enable_seqscan = off', 'enable_bitmapscan = off' ]);
 my $made = 'made timestamptz GENERATED ALWAYS AS (id::ulid::timestamptz) STORED';
@@ -120,5 +120,20 @@ changed('a dropped expression', "ALTER TABLE days ALTER made DROP EXPRESSION; UP
 is( $reader->ask("PREPARE k AS SELECT count(*) FROM keyed WHERE made > '2024-01-01'; EXECUTE k;
 		ALTER TABLE keyed ALTER made DROP EXPRESSION; UPDATE keyed SET made = now(); EXECUTE k"),
 	"0\n1", 'and so on a plain table');
+
+# The planner looks at partitions that it has not locked, and they come and go.
+sql($node, qq{
+	CREATE TABLE tree (id ulid, n integer, $made) PARTITION BY RANGE (id);
+	CREATE TABLE busy PARTITION OF tree FOR VALUES FROM (MINVALUE) TO (ulid_min('2024-01-01')) PARTITION BY LIST (n);
+	CREATE TABLE quiet PARTITION OF tree FOR VALUES FROM (ulid_min('2024-01-01')) TO (MAXVALUE);
+	INSERT INTO tree VALUES (gen_ulid('2025-01-01'))});
+run_pgbench($node, q{
+	\if :client_id = 0
+		CREATE TABLE leaf PARTITION OF busy DEFAULT;
+		DROP TABLE leaf;
+	\else
+		SELECT 1 / count(*) FROM tree WHERE made >= '2024-06-01';
+	\endif}, '--client=2', '--jobs=2', '--time=2');
+is(sql($node, "SELECT count(*) FROM tree WHERE made >= '2024-06-01'"), 1, 'no query failed on the drops in another branch');
 
 done_testing();

@@ -1,4 +1,5 @@
 # Generated queries give the same rows on ulids as on a real timestamptz column.
+# None fails, and none shows a function a row that a policy or a barrier hides.
 #
 # $ULID_QUERIES says how many, and $ULID_SEED is the seed of the first.
 use strict;
@@ -51,13 +52,12 @@ sub check_queries
 	return;
 }
 
+sql($node, 'CREATE ROLE visitor');
 check_queries('postgres', $first + $count - 1);
 
-for my $version (qw(1.0 1.1))
-{
-	sql($node, "CREATE DATABASE \"at_$version\"");
-	sql($node, "CREATE EXTENSION ulid VERSION '$version'", "at_$version");
-	check_queries("at_$version", $first + min(int($count / 8), 2000));
-}
+# Before the update, plans are plain.
+sql($node, 'CREATE DATABASE not_updated');
+sql($node, "CREATE EXTENSION ulid VERSION '1.2'", 'not_updated');
+check_queries('not_updated', $first + min(int($count / 8), 2000));
 
 done_testing();

@@ -29,6 +29,10 @@ FROM (SELECT row_number() OVER (ORDER BY t, md5(t::text || byte)) AS n, t, byte,
 CREATE TABLE spans AS SELECT (row_number() OVER ())::integer AS n, t AS ts
 FROM (SELECT t FROM times ORDER BY md5(t::text) NULLS FIRST LIMIT 6) s;
 INSERT INTO spans VALUES (7, '2024-01-02'), (8, 'infinity');
+
+-- Each row's text can be read only as the type that its kind names.
+ALTER TABLE spans ADD kind text, ADD value text;
+UPDATE spans SET (kind, value) = (CASE n % 2 WHEN 0 THEN 'time' ELSE 'age' END, CASE n % 2 WHEN 0 THEN '2024-01-02' ELSE '2 days' END);
 CREATE INDEX ON spans (ts);
 
 CREATE DOMAIN event_id AS ulid;
@@ -43,6 +47,7 @@ DECLARE
 	stored boolean;
 	indexes text[];
 	index text;
+	schema text;
 	made constant text := ', made timestamptz GENERATED ALWAYS AS (id::ulid::timestamptz) STORED,
 		made_utc timestamp(3) GENERATED ALWAYS AS (id::ulid::timestamp) STORED';
 BEGIN
@@ -67,11 +72,25 @@ BEGIN
 		('uuids', 'uuid', false, '{(id), "(g, id DESC)"}'),
 		('uuids_brin', 'uuid', false, '{USING brin (id) WITH (pages_per_range = 1), ((id::ulid))}'),
 		('uuids_stored', 'event_uuid', true, '{(id)}'),
-		('uuids_parted', 'uuid', true, '{(id)}')
+		('uuids_parted', 'uuid', true, '{(id)}'),
+		('nested', 'ulid', true, '{(id), "(g, id)"}'),
+		('veiled', 'ulid', true, '{(id), "(g, id)"}'),
+		('guarded', 'ulid', true, '{(id), "(g, id)"}'),
+		('guarded_cast', 'uuid', false, '{(id), USING brin (id)}'),
+		('guarded_parted', 'ulid', true, '{(id)}')
 	LOOP
 		EXECUTE format('CREATE TABLE base.%I (n integer, g integer, ts timestamptz, id %s %s) %s', name, type,
-			CASE WHEN stored THEN made END, CASE WHEN name ~ 'parted' THEN 'PARTITION BY RANGE (id)' ELSE 'WITH (fillfactor = 10)' END);
-		IF name ~ 'parted' THEN
+			CASE WHEN stored THEN made END, CASE WHEN name ~ 'parted' THEN 'PARTITION BY RANGE (id)'
+				WHEN name = 'nested' THEN 'PARTITION BY LIST (g)' ELSE 'WITH (fillfactor = 10)' END);
+		IF name = 'nested' THEN
+			CREATE TABLE nested_1 PARTITION OF base.nested FOR VALUES IN (1) PARTITION BY RANGE (id);
+			CREATE TABLE nested_2 PARTITION OF base.nested DEFAULT PARTITION BY RANGE (id);
+			FOR i IN 1..2 LOOP
+				EXECUTE format($p$
+					CREATE TABLE %1$s_a PARTITION OF %1$s FOR VALUES FROM (MINVALUE) TO (ulid_min('2024-01-02'));
+					CREATE TABLE %1$s_b PARTITION OF %1$s DEFAULT$p$, 'nested_' || i);
+			END LOOP;
+		ELSIF name ~ 'parted' THEN
 			EXECUTE format($p$
 				CREATE TABLE %1$s_1 PARTITION OF base.%1$s FOR VALUES FROM (MINVALUE) TO (ulid_max('1970-01-01'));
 				CREATE TABLE %1$s_2 PARTITION OF base.%1$s FOR VALUES FROM (ulid_max('1970-01-01')) TO (ulid_min('2000-01-01'));
@@ -80,9 +99,18 @@ BEGIN
 				CREATE TABLE %1$s_5 PARTITION OF base.%1$s DEFAULT$p$, name);
 		END IF;
 		EXECUTE format('INSERT INTO base.%1$I SELECT n, g, ts, id::ulid FROM originals ORDER BY n;
-			CREATE VIEW tested.%1$I AS SELECT n, g, ts, id::ulid, %2$s FROM base.%1$I;
+			CREATE VIEW tested.%1$I WITH (security_invoker) AS SELECT n, g, ts, id::ulid, %2$s FROM base.%1$I;
 			CREATE TABLE witness.%1$I AS TABLE originals',
 			name, CASE WHEN stored THEN 'made, made_utc' ELSE 'id::ulid::timestamptz AS made, id::ulid::timestamp(3) AS made_utc' END);
+
+		-- The rows that are to be hidden have a g of -1.
+		FOR schema IN SELECT unnest('{base, witness}'::text[]) WHERE name ~ 'guarded|veiled' LOOP
+			EXECUTE format($p$UPDATE %s.%s SET g = -1 WHERE n %% 7 = 0 OR id::ulid::timestamptz > '2024-06-01'$p$, schema, name);
+			CONTINUE WHEN name = 'veiled';
+			EXECUTE format($p$ALTER TABLE %1$s.%2$s ENABLE ROW LEVEL SECURITY;
+				CREATE POLICY shown ON %1$s.%2$s USING (n %% 7 > 0 AND %3$s <= '2024-06-01')$p$,
+				schema, name, CASE WHEN stored OR schema = 'witness' THEN 'made' ELSE 'id::ulid::timestamptz' END);
+		END LOOP;
 		FOREACH index IN ARRAY indexes LOOP
 			EXECUTE format('CREATE INDEX ON base.%I %s', name, index);
 		END LOOP;
@@ -100,7 +128,7 @@ DECLARE
 BEGIN
 	EXECUTE format('CREATE SERVER self FOREIGN DATA WRAPPER postgres_fdw OPTIONS (host %L, port %L, dbname %L, extensions ''ulid'')',
 		current_setting('unix_socket_directories'), current_setting('port'), current_database());
-	CREATE USER MAPPING FOR CURRENT_USER SERVER self;
+	EXECUTE format('CREATE USER MAPPING FOR PUBLIC SERVER self OPTIONS (user %L, password_required ''false'')', current_user);
 	CREATE TABLE remote AS SELECT n, g, ts, id, ts AS made, made_utc FROM far_parted_4;
 	DROP TABLE far_parted_4;
 	CREATE FOREIGN TABLE far PARTITION OF base.far_parted
@@ -121,13 +149,19 @@ BEGIN
 	END IF;
 END $$;
 
-CREATE VIEW tested.barrier WITH (security_barrier) AS SELECT * FROM tested.btree WHERE n % 7 > 0;
-CREATE VIEW witness.barrier AS SELECT * FROM originals WHERE n % 7 > 0;
+CREATE VIEW tested.barrier WITH (security_barrier) AS SELECT * FROM tested.veiled WHERE n % 7 > 0 AND made <= '2024-06-01';
+CREATE VIEW witness.barrier WITH (security_barrier) AS SELECT * FROM witness.veiled WHERE n % 7 > 0 AND made <= '2024-06-01';
+
+-- So cheap that the server runs it as early as it may
+CREATE FUNCTION spy(g integer) RETURNS boolean LANGUAGE plpgsql STABLE COST 0.0001
+AS $$BEGIN ASSERT g IS DISTINCT FROM -1, 'saw a hidden row'; RETURN true; END$$;
 
 CREATE FUNCTION tested.since(ulid, timestamptz) RETURNS boolean LANGUAGE sql STABLE AS 'SELECT $1 >= $2';
 CREATE FUNCTION witness.since(timestamptz, timestamptz) RETURNS boolean LANGUAGE sql STABLE AS 'SELECT $1 >= $2';
 CREATE FUNCTION volatile(t timestamptz) RETURNS timestamptz LANGUAGE plpgsql AS 'BEGIN RETURN t; END';
 ANALYZE;
+GRANT USAGE ON SCHEMA base, tested, witness TO PUBLIC;
+GRANT ALL ON ALL TABLES IN SCHEMA base, tested, witness, public TO PUBLIC;
 
 -- The rows of a statement with two parameters, whose changes are then undone
 CREATE FUNCTION outcome(schema text, settings text, statement text, arguments text, ordered boolean)
@@ -137,7 +171,7 @@ DECLARE
 	one record;
 BEGIN
 	DEALLOCATE ALL;
-	EXECUTE format('SET LOCAL search_path = %I, public; %s', schema, settings);
+	EXECUTE format('SET LOCAL ROLE visitor; SET LOCAL search_path = %I, public; %s', schema, settings);
 	EXECUTE 'PREPARE generated (timestamptz, timestamptz) AS ' || statement;
 	FOR one IN EXECUTE format('EXECUTE generated (%s)', arguments) LOOP
 		rows := rows || one::text;

@@ -51,15 +51,19 @@ sql($node, $as_owner . q{
 	END $do$}, 'planted');
 like(error_of($node, "$as_owner SELECT to_regprocedure('now()')", 'planted'), qr/trap/, 'the traps are set');
 is(error_of($node, "$as_owner ALTER EXTENSION ulid UPDATE", 'planted'), '', 'the update springs none');
-is(sql($node, $version, 'planted'), '1.2', 'and is done');
+is(sql($node, $version, 'planted'), '1.3', 'and is done');
 
 # Until the update, the names that it adds are free for anyone to take.
 at_first_version('squatted');
 is( error_of($node, $as_owner . q{
 		CREATE TABLE events AS SELECT gen_ulid() AS id;
-		CREATE FUNCTION ulid_boundary(timestamptz, boolean) RETURNS ulid LANGUAGE plpgsql AS $$BEGIN RAISE 'trap'; END$$;
+		ALTER EXTENSION ulid UPDATE TO '1.2';
+		CREATE INDEX ON events (id);
+		CREATE FUNCTION ulid_day_limit(anyelement, boolean, boolean, text) RETURNS ulid_boundary
+			LANGUAGE plpgsql AS $$BEGIN RAISE 'trap'; END$$;
 		RESET SESSION AUTHORIZATION;
-		SELECT FROM events WHERE id >= now()}, 'squatted'),
+		SET enable_seqscan = off;
+		SELECT FROM events WHERE id::timestamptz::date >= current_date}, 'squatted'),
 	'', 'the planner does not call an impostor');
 like(error_of($node, "$as_owner ALTER EXTENSION ulid UPDATE", 'squatted'), qr/42723/, 'and the update does not adopt it');
 

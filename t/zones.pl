@@ -55,13 +55,13 @@ sub missing
 	my ($date) = @_;
 	my $day = '(w.at AT TIME ZONE w.zone)::date';
 
-	return "SELECT count(*) FILTER (WHERE NOT EXISTS (SELECT FROM events e WHERE e.id = w.id
+	return "SELECT count(*) FILTER (WHERE NOT EXISTS (SELECT FROM events e WHERE e.id BETWEEN w.id AND w.id
 		AND $date = $day AND $date < $day + 1 AND $date > $day - 1 OFFSET 0)) FROM events w";
 }
 my $named = missing('(e.made AT TIME ZONE w.zone)::date');
 my $session = missing('e.made::date') . ' WHERE zone = name';
 
-like(sql($node, "EXPLAIN $named"), qr/Index Cond: .*ulid_day_boundary/, 'the days become ranges');
+like(sql($node, "EXPLAIN $named"), qr/Index Cond: .*ulid_day_limit/, 'the days become ranges');
 is(sql($node, $named), 0, 'no row is missed in a named zone');
 is( sql($node, qq{
 		CREATE FUNCTION missed(name text) RETURNS bigint LANGUAGE plpgsql

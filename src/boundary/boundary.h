@@ -6,6 +6,7 @@
 #define ULID_BOUNDARY_H
 
 #include "access/stratnum.h"
+#include "utils/date.h"
 
 #include "ulid.h"
 
@@ -31,6 +32,10 @@ ulid_compare_with_boundary(const Ulid *id, UlidBoundary boundary)
 /* The first millisecond that starts after t, or else at or after it */
 extern UlidBoundary ulid_boundary_of_time(TimestampTz t, bool after);
 
+/* In these two, the zone is text, where '' or no text at all is the session's. */
+extern DateADT ulid_day_of(TimestampTz t, Datum zone);
+extern UlidBoundary ulid_limit_of_days(Oid type, Datum value, bool after, bool upper, Datum zone);
+
 /* Restate "id STRATEGY boundary" as "id RESULT *limit". */
 extern StrategyNumber ulid_boundary_as_id(StrategyNumber strategy, UlidBoundary boundary,
 										  Ulid *limit);
@@ -51,8 +56,6 @@ extern PGDLLEXPORT Datum ulid_boundary_of_timestamp(PG_FUNCTION_ARGS);
 extern PGDLLEXPORT Datum ulid_boundary_of_date(PG_FUNCTION_ARGS);
 extern PGDLLEXPORT Datum ulid_boundary_of_utc_date(PG_FUNCTION_ARGS);
 extern PGDLLEXPORT Datum ulid_boundary_of_epoch_ms(PG_FUNCTION_ARGS);
-extern PGDLLEXPORT Datum ulid_boundary_of_day(PG_FUNCTION_ARGS);
-extern PGDLLEXPORT Datum ulid_boundary_of_day_in(PG_FUNCTION_ARGS);
-extern PGDLLEXPORT Datum ulid_boundary_uuid(PG_FUNCTION_ARGS);
+extern PGDLLEXPORT Datum ulid_day_limit(PG_FUNCTION_ARGS);
 
 #endif							/* ULID_BOUNDARY_H */

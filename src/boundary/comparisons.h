@@ -16,7 +16,5 @@ extern PGDLLEXPORT Datum timestamptz_lt_ulid(PG_FUNCTION_ARGS);
 extern PGDLLEXPORT Datum timestamptz_le_ulid(PG_FUNCTION_ARGS);
 extern PGDLLEXPORT Datum timestamptz_gt_ulid(PG_FUNCTION_ARGS);
 extern PGDLLEXPORT Datum timestamptz_ge_ulid(PG_FUNCTION_ARGS);
-extern PGDLLEXPORT Datum ulid_before_min(PG_FUNCTION_ARGS);
-extern PGDLLEXPORT Datum ulid_after_max(PG_FUNCTION_ARGS);
 
 #endif							/* ULID_COMPARISONS_H */

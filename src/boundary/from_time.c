@@ -6,6 +6,8 @@
  */
 #include "postgres.h"
 
+#include "catalog/pg_type.h"
+#include "utils/builtins.h"
 #include "utils/date.h"
 #include "utils/fmgrprotos.h"
 #include "utils/timestamp.h"
@@ -20,6 +22,7 @@ PG_FUNCTION_INFO_V1(ulid_boundary_of_utc_date);
 PG_FUNCTION_INFO_V1(ulid_boundary_of_epoch_ms);
 PG_FUNCTION_INFO_V1(ulid_boundary_of_day);
 PG_FUNCTION_INFO_V1(ulid_boundary_of_day_in);
+PG_FUNCTION_INFO_V1(ulid_day_limit);
 
 /*
  * A cast can overflow where a comparison does not.  So a date or a timestamp is
@@ -121,4 +124,53 @@ Datum
 ulid_boundary_of_day_in(PG_FUNCTION_ARGS)
 {
 	PG_RETURN_INT64(boundary_of_day(PG_GETARG_DATEADT(0), PG_GETARG_BOOL(1), PG_GETARG_DATUM(2)));
+}
+
+static Datum
+named_zone(Datum zone)
+{
+	return zone != 0 && VARSIZE_ANY_EXHDR(DatumGetTextPP(zone)) > 0 ? zone : 0;
+}
+
+DateADT
+ulid_day_of(TimestampTz t, Datum zone)
+{
+	if (named_zone(zone) == 0)
+		return DatumGetDateADT(DirectFunctionCall1(timestamptz_date, TimestampTzGetDatum(t)));
+	return DatumGetDateADT(DirectFunctionCall1(timestamp_date, DirectFunctionCall2(timestamptz_zone, zone, TimestampTzGetDatum(t))));
+}
+
+/*
+ * Take the first day from the value on, or else after it.  The result lies before
+ * all of that day, or for an upper limit after all of the day before.
+ */
+UlidBoundary
+ulid_limit_of_days(Oid type, Datum value, bool after, bool upper, Datum zone)
+{
+	DateADT		day;
+
+	if (type == DATEOID)
+		day = (DateADT) (midnight_of(DatumGetDateADT(value)) / USECS_PER_DAY) + after;
+	else
+	{
+		Timestamp	t = Min(Max(DatumGetTimestamp(value), EARLIEST), LATEST);
+
+		/* The server's own comparison decides, from a day that is early enough in any zone. */
+		day = (DateADT) (t / USECS_PER_DAY) - (type == TIMESTAMPOID ? 1 : 8);
+		while ((type == TIMESTAMPOID ? date_cmp_timestamp_internal : date_cmp_timestamptz_internal) (day, t) < (int) after)
+			day++;
+	}
+	return boundary_of_day(day - upper, upper, named_zone(zone));
+}
+
+Datum
+ulid_day_limit(PG_FUNCTION_ARGS)
+{
+	Oid			type = get_fn_expr_argtype(fcinfo->flinfo, 0);
+
+	if (type != DATEOID && type != TIMESTAMPOID && type != TIMESTAMPTZOID)
+		ereport(ERROR,
+				(errcode(ERRCODE_DATATYPE_MISMATCH),
+				 errmsg("a day cannot be compared with type %s", format_type_be(type))));
+	PG_RETURN_INT64(ulid_limit_of_days(type, PG_GETARG_DATUM(0), PG_GETARG_BOOL(1), PG_GETARG_BOOL(2), PG_GETARG_DATUM(3)));
 }

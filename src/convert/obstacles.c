@@ -56,14 +56,14 @@ check_index(Survey *survey, Oid oid)
 {
 	HeapTuple	row = ulid_catalog_row(INDEXRELID, oid);
 	Form_pg_index index = (Form_pg_index) GETSTRUCT(row);
-	List	   *expressions = (List *) ulid_catalog_tree(row, Anum_pg_index_indexprs);
+	List	   *expressions = (List *) ulid_catalog_tree(INDEXRELID, row, Anum_pg_index_indexprs);
 	bool		isnull;
-	oidvector  *classes = (oidvector *) DatumGetPointer(ulid_catalog_value(row, Anum_pg_index_indclass, &isnull));
-	oidvector  *collations = (oidvector *) DatumGetPointer(ulid_catalog_value(row, Anum_pg_index_indcollation, &isnull));
+	oidvector  *classes = (oidvector *) DatumGetPointer(SysCacheGetAttr(INDEXRELID, row, Anum_pg_index_indclass, &isnull));
+	oidvector  *collations = (oidvector *) DatumGetPointer(SysCacheGetAttr(INDEXRELID, row, Anum_pg_index_indcollation, &isnull));
 	char	   *name = describe(RelationRelationId, oid, 0);
 
 	check_expression(survey, RelationRelationId, oid, (Node *) expressions);
-	check_expression(survey, RelationRelationId, oid, ulid_catalog_tree(row, Anum_pg_index_indpred));
+	check_expression(survey, RelationRelationId, oid, ulid_catalog_tree(INDEXRELID, row, Anum_pg_index_indpred));
 
 	for (int i = 0; i < index->indnkeyatts; i++)
 	{
@@ -88,7 +88,7 @@ check_constraint(Survey *survey, Oid oid)
 	Form_pg_constraint constraint = (Form_pg_constraint) GETSTRUCT(row);
 
 	if (constraint->contype == CONSTRAINT_CHECK && constraint->conrelid == survey->relid && constraint->conislocal)
-		check_expression(survey, ConstraintRelationId, oid, ulid_catalog_tree(row, Anum_pg_constraint_conbin));
+		check_expression(survey, ConstraintRelationId, oid, ulid_catalog_tree(CONSTROID, row, Anum_pg_constraint_conbin));
 	else if (constraint->contype != CONSTRAINT_FOREIGN && OidIsValid(constraint->conindid))
 		check_index(survey, constraint->conindid);
 }
@@ -126,7 +126,7 @@ check_use(Survey *survey, Form_pg_depend use)
 		check_constraint(survey, use->objid);
 	else if (use->classid == StatisticExtRelationId)
 		check_expression(survey, use->classid, use->objid,
-						 ulid_catalog_tree(ulid_catalog_row(STATEXTOID, use->objid), Anum_pg_statistic_ext_stxexprs));
+						 ulid_catalog_tree(STATEXTOID, ulid_catalog_row(STATEXTOID, use->objid), Anum_pg_statistic_ext_stxexprs));
 	else if (is_converted && use->classid == AttrDefaultRelationId)
 	{
 		AttrNumber	owner = (AttrNumber) GetAttrDefaultColumnAddress(use->objid).objectSubId;

@@ -4,7 +4,6 @@
  */
 #include "postgres.h"
 
-#include "commands/event_trigger.h"
 #include "storage/spin.h"
 
 #include "core/ordered.h"
@@ -19,7 +18,6 @@ PG_FUNCTION_INFO_V1(gen_shared_monotonic_ulid);
 PG_FUNCTION_INFO_V1(gen_ordered_ulid);
 PG_FUNCTION_INFO_V1(gen_ordered_ulid_at);
 
-/* A session that still runs an earlier library may share it, so it cannot change. */
 typedef struct SharedSequence
 {
 	slock_t		mutex;
@@ -67,12 +65,6 @@ next_id(UlidSequence *seq, int64 ms)
 Datum
 gen_ulid(PG_FUNCTION_ARGS)
 {
-	/* ulid--1.1--1.2.sql says why the event trigger comes this way. */
-	if (unlikely(CALLED_AS_EVENT_TRIGGER(fcinfo)))
-	{
-		ulid_warn_of_string_keys(fcinfo->context);
-		PG_RETURN_VOID();
-	}
 	PG_RETURN_ULID_P(random_id(clock_ms()));
 }
 

@@ -48,7 +48,7 @@ static void
 revoke_default_privileges(Oid relid)
 {
 	bool		isnull;
-	Datum		value = ulid_catalog_value(ulid_catalog_row(RELOID, relid), Anum_pg_class_relacl, &isnull);
+	Datum		value = SysCacheGetAttr(RELOID, ulid_catalog_row(RELOID, relid), Anum_pg_class_relacl, &isnull);
 	Acl		   *acl = isnull ? make_empty_acl() : DatumGetAclP(value);
 
 	for (int i = 0; i < ACL_NUM(acl); i++)

@@ -109,12 +109,3 @@ ulid_hint_if_in_use(void *arg)
 	if (geterrcode() == ERRCODE_OBJECT_IN_USE)
 		errhint("Call the function from a statement that does not read the table, with no cursor open on it.");
 }
-
-void
-ulid_run(const char *statement)
-{
-	SPI_connect();
-	if (SPI_execute(statement, false, 0) != SPI_OK_UTILITY)
-		elog(ERROR, "could not execute \"%s\"", statement);
-	SPI_finish();
-}

@@ -108,14 +108,14 @@ has_referring_rows(const UlidForeignKey *key)
 {
 	Oid			user;
 	int			security;
-	int			settings = NewGUCNestLevel();
+	int			settings;
 	SPIPlanPtr	plan;
 	bool		found;
 
 	GetUserIdAndSecContext(&user, &security);
 	SetUserIdAndSecContext(ULID_FORM(pg_class, RELOID, key->form->conrelid)->relowner,
 						   security | SECURITY_LOCAL_USERID_CHANGE | SECURITY_RESTRICTED_OPERATION | SECURITY_NOFORCE_RLS);
-	ulid_restrict_search_path();
+	settings = ulid_restrict_search_path();
 
 	SPI_connect();
 	plan = SPI_prepare(query_for_referring_rows(key), 0, NULL);

@@ -48,7 +48,6 @@ extern void ulid_refuse_nulls(FunctionCallInfo fcinfo);
 extern bool ulid_lock_parent(UlidParent *parent, Oid relid, UlidLockChooser choose, void *arg);
 extern void ulid_refuse_detaching(const UlidParent *parent, const UlidPartition *partition);
 extern void ulid_hint_if_in_use(void *arg);
-extern void ulid_run(const char *statement);
 
 /* foreign_keys.c */
 extern List *ulid_keys_referring_to(Oid partition);

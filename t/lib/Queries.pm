@@ -19,7 +19,8 @@ sub call_one_of { my @choices = @_; return one_of(@choices)->(); }
 sub local_table
 {
 	return one_of(qw(heap btree btree tenant pairs gist gin domain parted parted brin multi partial expression
-		  stored stored stored_indexed stored_parted odd_parted uuids uuids uuids_brin uuids_stored uuids_parted));
+		  stored stored stored_indexed stored_parted odd_parted uuids uuids uuids_brin uuids_stored uuids_parted
+		  nested guarded guarded guarded_cast guarded_parted));
 }
 
 sub table { return rand() < 0.02 ? 'far_parted' : local_table(); }
@@ -91,6 +92,9 @@ sub with_implied
 		"$time " . one_of('=', '=', $op) . one_of(' ANY', ' ANY', ' ALL') . ' (ARRAY[' . literal() . ', ' . literal() . '])',
 		cast($row) . one_of(' IS NULL', ' IS NOT NULL'),
 		(either_way($day, one_of('=', '=', $op), "($this)::date")) x 3,
+		either_way($day, one_of('=', $op), one_of($this, "($this)::timestamp")),
+		"$time = ANY (" . one_of('ARRAY(SELECT ts FROM spans)', 'ARRAY[$1, $2]', '(SELECT array_agg(t) FROM times)::timestamptz[]') . ')',
+		either_way("($row.g, $time)", $op, "(2, $this)"),
 		"$day IN (" . literal() . '::date, current_date)',
 		either_way("$row.id", one_of('=', $op), one_of("'$id'", "(SELECT '$id'::{ulid|uuid})")));
 }
@@ -129,6 +133,7 @@ sub condition
 		sub { 'NOT ' . $part->() },
 		sub { $part->() . ' IS ' . one_of('TRUE', 'NOT FALSE', 'NULL', 'NOT TRUE') },
 		sub { 'CASE WHEN ' . $part->() . ' THEN ' . $part->() . ' ELSE ' . $part->() . ' END' },
+		sub { one_of("spy($rows[0].g)", "1 / ($rows[0].g + 1) >= 0") . ' AND ' . $part->() },
 		sub { "$rows[0].g = 1 " . one_of('AND ', 'OR ') . $part->() });
 }
 
@@ -210,6 +215,14 @@ my @shapes = (
 	sub { 'SELECT min(' . cast('a') . '), max(' . cast('a') . ') FROM ' . source('a') . one_of('', ' WHERE ' . filter('a')) },
 	sub { 'SELECT s.n, (SELECT ' . cast('a', 'at') . ' FROM ' . source('a') . ' WHERE ' . filter('a', 's') . ' ORDER BY 1 LIMIT 1) FROM spans s' },
 	(sub { 'SELECT n FROM ' . source('a') . ' WHERE ' . filter('a') }) x 3,
+	sub { 'SELECT ' . one_of(cast('a'), 'count(*)', 'g, made, made_utc') . ' FROM ' . source('a') . ' WHERE ' . comparison('a') },
+	sub {
+		my $time = cast('a', 'at');
+
+		# Not where the time has an index of its own, which the server searches without this care.
+		'SELECT a.n, s.n FROM spans s JOIN ' . one_of(qw(btree gin parted stored uuids guarded)) . " a ON kind = 'time' AND $time < value::timestamptz"
+		  . " OR kind = 'age' AND $time > timestamptz '2024-01-01Z' + value::interval";
+	},
 	sub { 'SELECT n, ' . filter('a') . ' FROM ' . source('a') },
 	(sub {
 		'SELECT a.n, s.n FROM ' . source('a') . one_of('', ' LEFT', ' RIGHT') . ' JOIN spans s ON '
@@ -249,7 +262,9 @@ sub settings
 		plan_cache_mode => one_of(qw(force_generic_plan force_custom_plan)),
 		'ulid.enable_time_rewrite' => one_of(qw(on on on on off)),
 		enable_seqscan => one_of(qw(off off on)),
-		map { ("enable_$_" => one_of(qw(on on on off))) } qw(bitmapscan hashagg hashjoin mergejoin sort));
+		map { ("enable_$_" => one_of(qw(on on on off))) } qw(bitmapscan hashagg hashjoin indexscan mergejoin sort));
+
+	$settings{enable_partitionwise_join} = one_of(qw(on off off));
 
 	return join ' ', map { "SET LOCAL $_ = $settings{$_};" } sort keys %settings;
 }

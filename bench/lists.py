@@ -1,0 +1,67 @@
+"""Planning long lists and ORs of times, beside a timestamptz column."""
+
+import re
+
+from ratios import print_table
+from scaling import DESIGNS, hour
+from session import Session
+from windows import FIRST
+
+
+def times(count: int) -> list[str]:
+    return [f"to_timestamp({FIRST + n * 3600000 // count})"
+            for n in range(count)]
+
+
+def conditions(arms: int) -> dict[str, str]:
+    days = ", ".join(f"date '2024-01-01' + {n}" for n in range(10000))
+    return {
+        "10,000 times": f"created_at IN ({', '.join(times(10000))})",
+        "10,000 dates": f"created_at::date IN ({days})",
+        f"{arms:,} ORs": " OR ".join(f"created_at = {t}" for t in times(arms))}
+
+
+def create(session: Session, design: str) -> None:
+    key, column, bound = DESIGNS[design]
+    columns = f"(id ulid, n integer, created_at {column})"
+    session.run(
+        f"CREATE TABLE {design}_parts {columns} PARTITION BY RANGE ({key});"
+        + "".join(
+            f"CREATE TABLE {design}_{n} PARTITION OF {design}_parts FOR VALUES"
+            f" FROM ({bound}({hour(n)})) TO ({bound}({hour(n + 1)}));"
+            for n in range(1000))
+        + f"CREATE INDEX ON {design}_parts ({key});"
+        f"CREATE VIEW {design}_union AS " + " UNION ALL ".join(
+            f"TABLE {design}_{n}" for n in range(200))
+        + f"; CREATE TABLE {design}_indexes {columns};"
+        + f"CREATE INDEX ON {design}_indexes ({key});" * 50)
+
+
+def cost(session: Session, table: str, condition: str) -> tuple[float, float]:
+    """Milliseconds and megabytes, of the second run"""
+    explain = (f"EXPLAIN (SUMMARY, MEMORY, FORMAT YAML) SELECT n FROM {table}"
+               f" WHERE {condition} \\g | grep -E 'Planning Time|Memory Used'")
+    output = session.run(f"{explain}\n{explain}\n")
+    return (float(re.findall(r"Planning Time: (\S+)", output)[-1]),
+            int(re.findall(r"Memory Used: (\d+)", output)[-1]) / 1024)
+
+
+def print_costs(session: Session) -> None:
+    for design in DESIGNS:
+        create(session, design)
+    rows = []
+
+    # The server's own memory for an OR is its arms times the relations.
+    for table, title, arms in [("parts", "1,000 partitions", 500),
+                               ("union", "200 members", 2000),
+                               ("indexes", "50 indexes", 10000)]:
+        for name, condition in conditions(arms).items():
+            plain, keyed = (cost(session, f"{design}_{table}", condition)
+                            for design in DESIGNS)
+            rows.append([f"{name}, {title}", f"{plain[0]:.0f}",
+                         f"{keyed[0] / plain[0]:.2f}", f"{plain[1]:.1f}",
+                         f"{keyed[1] / plain[1]:.2f}"])
+    print_table(["Planning", "Indexed column, ms", "Times that", "MB",
+                 "Times that"], rows)
+    session.run("".join(f"DROP TABLE {design}_parts, {design}_indexes CASCADE;"
+                        for design in DESIGNS))

@@ -1,0 +1,122 @@
+# Generated queries read at most twice the buffers of an indexed timestamptz
+# column, and a few, and find as many rows.
+#
+# $ULID_QUERIES says how many, and $ULID_SEED is the seed of the first.
+use strict;
+use warnings;
+
+use Test::More;
+use UlidTest qw(start_node sql);
+
+my $count = $ENV{ULID_QUERIES} // 120;
+my $first = $ENV{ULID_SEED} // 1;
+my $node = start_node('buffers', conf => [ 'shared_buffers = 128MB', 'max_parallel_workers_per_gather = 0', 'autovacuum = off' ]);
+my $stored = 'timestamptz GENERATED ALWAYS AS (id::ulid::timestamptz) STORED';
+
+# Its id's type, its created_at, what it is indexed by, and the design that it is held against
+my %designs = (
+	plain => [ 'ulid', 'timestamptz', 'created_at' ],
+	plain_parted => [ 'ulid', 'timestamptz', 'created_at' ],
+	stored => [ 'ulid', $stored, 'id', 'plain' ],
+	viewed => [ 'ulid', undef, 'id', 'plain' ],
+	uuids => [ 'uuid', $stored, 'id', 'plain' ],
+	both_indexed => [ 'ulid', $stored, 'id', 'plain' ],
+	stored_parted => [ 'ulid', $stored, 'id', 'plain_parted' ]);
+
+# 30,000 rows, one each 5 minutes, all of which ANALYZE reads
+sub at { my ($n) = @_; return "to_timestamp(@{[ 1767225600 + 300 * $n ]})"; }
+
+for my $name (sort keys %designs)
+{
+	my ($type, $column, $key, $baseline) = @{ $designs{$name} };
+	my $bound = $baseline ? 'ulid_min' : '';
+
+	sql($node, "CREATE SCHEMA $name; SET search_path = $name, public;
+		CREATE TABLE t (id $type, org integer, rank integer, body text" . ($column ? ", created_at $column)" : ')')
+	  . ($name =~ /parted/ ? " PARTITION BY RANGE ($key);" . join '', map {
+			"CREATE TABLE t_$_ PARTITION OF t FOR VALUES FROM ($bound(@{[ at($_ * 3000) ]})) TO ($bound(@{[ at($_ * 3000 + 3000) ]}));"
+		} 0 .. 9 : ';')
+	  . "INSERT INTO t SELECT make_ulid(at, '0123456789'), n % 20, n * 7919 % 1000, repeat('x', 100)" . ($baseline ? '' : ', at') . "
+		FROM generate_series(0, 29999) n, to_timestamp(1767225600 + 300 * n) at;
+		CREATE INDEX ON t ($key); CREATE INDEX ON t (org, $key);
+		CREATE VIEW e AS SELECT org, rank, body, " . ($column ? '' : 'id::timestamptz AS') . ' created_at FROM t');
+}
+sql($node, q{
+	CREATE STATISTICS uuids.s ON (id::ulid::timestamptz) FROM uuids.t;
+	CREATE INDEX ON both_indexed.t (created_at);
+	CREATE TABLE marks AS SELECT to_timestamp(1767225600 + 300 * 3500 * n) AS at FROM generate_series(1, 8) n;
+	VACUUM ANALYZE;
+	CREATE FUNCTION cost_of(schema text, query text) RETURNS text LANGUAGE plpgsql AS $$
+	DECLARE
+		plan json;
+	BEGIN
+		FOR run IN 1..2 LOOP
+			EXECUTE 'EXPLAIN (ANALYZE, BUFFERS, TIMING OFF, FORMAT JSON) ' || replace(query, '@', schema || '.e') INTO plan;
+		END LOOP;
+		plan := plan -> 0 -> 'Plan';
+		RETURN ((plan ->> 'Shared Hit Blocks')::integer + (plan ->> 'Shared Read Blocks')::integer) || ' ' || (plan ->> 'Actual Rows');
+	END $$});
+
+sub one_of { my @choices = @_; return $choices[ rand @choices ]; }
+sub moment { return at(int rand 30000); }
+
+sub condition
+{
+	my $start = int rand 29000;
+	my $window = 'created_at >= ' . at($start) . ' AND created_at < ' . at($start + one_of(1, 20, 300));
+	my $list = join ', ', map { moment() } 0 .. rand 12;
+
+	return one_of(
+		$window, $window, "$window AND org = 3", "($window OR created_at IN ($list))",
+		'created_at > ' . at(29900), 'created_at = ' . moment(), 'created_at = (SELECT ' . moment() . ')',
+		"created_at IN ($list)", "created_at = ANY (ARRAY(SELECT unnest(ARRAY[$list])))", 'created_at IN (SELECT at FROM marks)',
+		'(created_at = ' . moment() . ' OR created_at = ' . moment() . ')');
+}
+
+sub query
+{
+	my ($where, $way, $mark) = (condition(), one_of('', 'DESC'), moment());
+
+	return one_of(
+		("SELECT * FROM @ WHERE $where") x 3,
+		"SELECT count(*), max(created_at) FROM @ WHERE $where",
+		"SELECT * FROM @ WHERE $where ORDER BY created_at $way LIMIT 5",
+		"SELECT * FROM (TABLE @ UNION ALL TABLE @) u WHERE $where",
+		"SELECT created_at::date, count(*) FROM @ WHERE created_at < " . at(1500) . ' GROUP BY 1',
+		"SELECT * FROM (SELECT * FROM @ ORDER BY created_at $way) s ORDER BY created_at $way LIMIT 20",
+		"SELECT * FROM @ WHERE created_at < $mark ORDER BY created_at DESC, rank LIMIT 20",
+		"SELECT created_at FROM @ WHERE org = 4 ORDER BY created_at $way LIMIT 200",
+		"SELECT * FROM @ WHERE (org, created_at) > (7, $mark) ORDER BY org, created_at LIMIT 20",
+		'SELECT n, (SELECT max(created_at) FROM @ WHERE org = n) FROM generate_series(0, 19) n',
+		'SELECT min(created_at), max(created_at) FROM @',
+		'SELECT * FROM marks WHERE EXISTS (SELECT FROM @ WHERE created_at = at)',
+		'SELECT * FROM (TABLE @ UNION ALL TABLE @) u JOIN marks ON created_at = at',
+		"SELECT * FROM marks JOIN @ ON created_at >= at AND created_at < at + interval '1 hour'",
+		"SELECT * FROM marks JOIN @ ON created_at = at WHERE at = " . at(3500));
+}
+
+my @names = sort keys %designs;
+my @queries = map { srand $_; query() } $first .. $first + $count - 1;
+my @results = split /\n/, sql($node, join '', map {
+	my $query = $_;
+	'SELECT ' . join(', ', map { "cost_of('$_', \$q\$$query\$q\$)" } @names) . ";\n"
+} @queries);
+my %failures = map { ($_ => []) } grep { $designs{$_}[3] } @names;
+
+is(scalar @results, $count, 'each query ran');
+for my $i (0 .. $#queries)
+{
+	my %cost;
+
+	@cost{@names} = map { [ split / / ] } split /\|/, $results[$i];
+	for my $name (keys %failures)
+	{
+		my ($got, $want) = @cost{ $name, $designs{$name}[3] };
+
+		push @{ $failures{$name} }, "seed @{[ $first + $i ]}: buffers and rows @$got, not @$want: $queries[$i]"
+		  if $got->[0] > 2 * $want->[0] + 10 || $got->[1] != $want->[1];
+	}
+}
+is(join("\n", grep { defined } @{ $failures{$_} }[ 0 .. 4 ]), '', "$_: none reads more") for sort keys %failures;
+
+done_testing();
