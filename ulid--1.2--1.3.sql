@@ -52,6 +52,14 @@ ALTER OPERATOR pg_catalog.>= (ulid, ulid_boundary) SET (JOIN = pg_catalog.scalar
 ALTER OPERATOR pg_catalog.> (ulid, ulid_boundary) SET (JOIN = pg_catalog.scalargtjoinsel);
 DROP FUNCTION ulid_boundary_joinsel(internal, oid, internal, smallint, internal), ulid_restate(boolean);
 
+-- The server ties an options function only loosely to its class.  So CASCADE could
+-- drop it before the indexes, which need it to be opened and dropped.
+INSERT INTO pg_catalog.pg_depend
+SELECT c.tableoid, c.oid, 0, p.tableoid, p.oid, 0, 'n'
+FROM pg_catalog.pg_opclass c, pg_catalog.pg_amproc a, pg_catalog.pg_proc p
+WHERE c.opcfamily OPERATOR(pg_catalog.=) a.amprocfamily AND a.amproc::pg_catalog.oid OPERATOR(pg_catalog.=) p.oid
+	AND p.oid OPERATOR(pg_catalog.=) 'ulid_btree_options(internal)'::pg_catalog.regprocedure::pg_catalog.oid;
+
 --
 -- The check of CREATE TABLE and ALTER TABLE
 --

@@ -65,6 +65,7 @@ INSERT INTO bad VALUES
 	('ulid with six more digits', '01HTQW311N1KR5G0Y75M3EF00H012345'),
 	('prefix', 'order_01HTQW311N1KR5G0Y75M3EF00H'),
 	('prefix without separator', 'usr01htqw311n1kr5g0y75m3ef00h'),
+	('prefix that ends in a space', 'id: 01HTQW311N1KR5G0Y75M3EF00H'),
 	('prefix before a uuid', 'urn:uuid:018eafc1-8435-0cf0-5803-c72d06e78011'),
 	('prefix before no id', 'order_01HTQW311N'),
 	('bytea', '\x018eafc184350cf05803c72d06e78011'),

@@ -188,6 +188,62 @@ SELECT partition FROM ulid_create_partitions('tenant_1', 'day', '2024-01-02', '2
 SELECT ulid_drop_partitions('tenant_1', '2024-01-01');
 SELECT to_regclass('parts.hashed_0') IS NULL;
 
+-- A slip of the sign drops nothing.
+CREATE TABLE jobs (id ulid PRIMARY KEY DEFAULT gen_ordered_ulid()) PARTITION BY RANGE (id);
+SELECT count(*) > 1 FROM ulid_create_partitions('jobs', 'week', now() + interval '1 week', now() - interval '2 weeks');
+INSERT INTO jobs DEFAULT VALUES;
+SELECT sqlstate_of(format('SELECT ulid_drop_partitions(%L, %L)', 'jobs', t)) FROM unnest(ARRAY[now() + interval '90 days', 'infinity']) t;
+SELECT count(*) FROM jobs;
+
+-- Nor is a table trimmed that has an id with no time, even one that a policy hides.
+CREATE FUNCTION drop_beside(type text, bound text, id ulid) RETURNS text LANGUAGE plpgsql SET role = regress_ulid_keeper AS $$
+DECLARE
+	result text;
+BEGIN
+	EXECUTE format($s$CREATE TABLE tokens ("Id" %s PRIMARY KEY) PARTITION BY RANGE ("Id");
+		CREATE TABLE tokens_old PARTITION OF tokens FOR VALUES FROM (MINVALUE) TO (ulid_min('2024-01-01'));
+		CREATE TABLE tokens_new PARTITION OF tokens %s;
+		INSERT INTO tokens VALUES (%L::ulid);
+		ALTER TABLE tokens ENABLE ROW LEVEL SECURITY, FORCE ROW LEVEL SECURITY;
+		ALTER TABLE tokens_new ENABLE ROW LEVEL SECURITY, FORCE ROW LEVEL SECURITY$s$, type, bound, id);
+	result := sqlstate_of($s$SELECT ulid_drop_partitions('tokens', '2024-06-01')$s$);
+	DROP TABLE tokens;
+	RETURN result;
+END $$;
+SELECT name, array_agg(drop_beside(type, bound, id))
+FROM (VALUES ('a random UUID', 'c9a646d3-9c61-4cb7-bfcd-ee2522c8f633'::ulid), ('a serial number', '00000000000000000000000042'),
+		('in three years', gen_ulid(now() + interval '3 years')), ('in one year', gen_ulid(now() + interval '1 year'))) v (name, id),
+	unnest('{ulid, uuid}'::text[]) type, unnest(ARRAY['DEFAULT', $$FOR VALUES FROM (ulid_min('2024-01-01')) TO (MAXVALUE)$$]) bound
+GROUP BY 1 ORDER BY 1;
+
+-- A new partition replicates, is guarded and is analysed as its parent is.
+CREATE TABLE outbox (id ulid PRIMARY KEY, n integer NOT NULL, CONSTRAINT "By n" UNIQUE (n, id)) PARTITION BY RANGE (id);
+ALTER TABLE outbox ENABLE ROW LEVEL SECURITY, ALTER n SET STATISTICS 500;
+CREATE FUNCTION partition_with(identity text, day integer) RETURNS regclass LANGUAGE plpgsql AS $$
+BEGIN
+	EXECUTE 'ALTER TABLE outbox REPLICA IDENTITY ' || identity;
+	RETURN (SELECT partition FROM ulid_create_partitions('outbox', 'day', date '2024-01-02' + day, date '2024-01-01' + day));
+END $$;
+SELECT partition_with(identity, day::integer) FROM unnest(ARRAY['FULL', 'NOTHING', 'USING INDEX "By n"', 'DEFAULT']) WITH ORDINALITY u (identity, day);
+SELECT relreplident, (SELECT indkey FROM pg_index WHERE indrelid = c.oid AND indisreplident), relrowsecurity,
+	(SELECT attstattarget FROM pg_attribute WHERE attrelid = c.oid AND attname = 'n')
+FROM ulid_partitions('outbox') JOIN pg_class c ON oid = partition ORDER BY since;
+
+-- The table is itself a partition, and has a key to itself.
+CREATE TABLE memos (shard integer NOT NULL, id ulid NOT NULL, reply_to ulid) PARTITION BY LIST (shard);
+CREATE TABLE memos_1 PARTITION OF memos FOR VALUES IN (1) PARTITION BY RANGE (id);
+ALTER TABLE memos_1 ADD PRIMARY KEY (id), ADD FOREIGN KEY (reply_to) REFERENCES memos_1;
+SELECT count(*) FROM ulid_create_partitions('memos_1', 'month', '2024-04-01', '2024-01-01');
+INSERT INTO memos VALUES (1, ulid_min('2024-02-01'), NULL), (1, ulid_min('2024-03-01'), ulid_min('2024-02-01'));
+SELECT ulid_drop_partitions('memos_1', '2024-02-01');
+SELECT sqlstate_of($$SELECT ulid_drop_partitions('memos_1', '2024-03-01')$$);
+
+-- One more than the limit, a mistyped year, and years that one partition covers
+SELECT sqlstate_of(format($$SELECT ulid_create_partitions('zoned', 'hour', %L, '2030-01-01')$$, until))
+FROM unnest(ARRAY[timestamptz '2030-01-01' + interval '10001 hours', '9026-01-01']) until;
+SELECT count(*) FROM ulid_create_partitions('visits', 'hour', '9026-01-01', '2029-12-31 22:00');
+SELECT ulid_create_partitions('zoned', repeat('x', 1000000), now());
+
 -- A wrong table or argument
 CREATE TABLE texts (id text) PARTITION BY RANGE (id);
 CREATE TABLE texts_old PARTITION OF texts FOR VALUES FROM (MINVALUE) TO ('01HK3QGM000000000000000000');
@@ -204,6 +260,7 @@ SELECT ulid_create_partitions('zoned', 'day', '2024-01-01', '2024-01-02');
 SELECT ulid_create_partitions('zoned', 'day', 'infinity');
 SELECT ulid_create_partitions('zoned', 'day', now(), '1969-12-31');
 SELECT ulid_create_partitions('zoned', 'day', NULL);
+SELECT ulid_create_partitions('zoned', 'day', now(), NULL);
 SELECT ulid_drop_partitions('zoned', NULL);
 
 SET client_min_messages = warning;

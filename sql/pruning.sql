@@ -69,7 +69,7 @@ SET enable_seqscan = off;
 SELECT trim(p) FROM plan('SELECT * FROM flat WHERE id::ulid::timestamptz < now()') p WHERE p ~ 'Index Cond';
 RESET enable_seqscan;
 
--- The partition functions on a uuid.  A CHECK ends the reminder, and keeps other versions out.
+-- The partition functions on a uuid.  A CHECK keeps other versions out.
 TRUNCATE uuids;
 ALTER TABLE uuids ADD CHECK (substr(id::text, 15, 1) = '7');
 SELECT ulid_drop_partitions('uuids', '2024-01-04');

@@ -27,7 +27,8 @@ ulid_from_text(PG_FUNCTION_ARGS)
 
 /*
  * Drop the input collation from the cast.  The parser has no use for it, and
- * postgres_fdw would not ship "id = $1::text" while it is there.
+ * postgres_fdw would not ship "id = $1::text" while it is there.  A cast
+ * is printed with its first argument alone, so a prefix needs a call.
  */
 Datum
 ulid_from_text_support(PG_FUNCTION_ARGS)
@@ -40,7 +41,8 @@ ulid_from_text_support(PG_FUNCTION_ARGS)
 
 	call = ((SupportRequestSimplify *) request)->fcall;
 	PG_RETURN_POINTER(makeFuncExpr(call->funcid, call->funcresulttype, call->args,
-								   InvalidOid, InvalidOid, COERCE_EXPLICIT_CAST));
+								   InvalidOid, InvalidOid,
+								   list_length(call->args) == 1 ? COERCE_EXPLICIT_CAST : COERCE_EXPLICIT_CALL));
 }
 
 Datum

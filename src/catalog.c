@@ -128,6 +128,16 @@ ulid_column_default(Oid relid, AttrNumber attnum)
 	return result;
 }
 
+/* Negative if none is set, which some servers store as NULL */
+int
+ulid_statistics_target(SysCacheIdentifier cache, HeapTuple row, AttrNumber column)
+{
+	bool		isnull;
+	Datum		target = SysCacheGetAttr(cache, row, column, &isnull);
+
+	return isnull ? -1 : DatumGetInt16(target);
+}
+
 List *
 ulid_dependents(Oid relid)
 {

@@ -36,6 +36,7 @@ extern Node *ulid_column_default(Oid relid, AttrNumber attnum);
 /* The rows with this OID in a column, which is the first of the index */
 extern List *ulid_rows_of(Oid catalog, Oid index, AttrNumber column, Oid oid);
 extern Node *ulid_catalog_tree(SysCacheIdentifier cache, HeapTuple row, AttrNumber column);
+extern int	ulid_statistics_target(SysCacheIdentifier cache, HeapTuple row, AttrNumber column);
 
 /* A Form_pg_depend for each use of a table or of one of its columns */
 extern List *ulid_dependents(Oid relid);

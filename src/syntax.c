@@ -4,6 +4,8 @@
  */
 #include "postgres.h"
 
+#include <ctype.h>
+
 #include "mb/pg_wchar.h"
 #include "utils/builtins.h"
 
@@ -14,15 +16,37 @@
 #define LETTERS				"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz"
 #define UTF8_BOM			"\xEF\xBB\xBF"
 
-/* The first characters of str, never splitting one */
-static char *
-first_chars(const char *str, size_t len, int nchars)
+/* SQL_ASCII says nothing of its bytes, and they are most often UTF-8. */
+static int
+encoding_of(const char *str, size_t len)
 {
-	return pnstrdup(str, pg_mbcharcliplen(str, (int) len, nchars));
+	int			head = (int) Min(len, 8 * MAX_QUOTED_CHARS);
+
+	if (GetDatabaseEncoding() == PG_SQL_ASCII && pg_encoding_verifymbstr(PG_UTF8, str, head) >= head - (head < len ? 3 : 0))
+		return PG_UTF8;
+	return GetDatabaseEncoding();
+}
+
+/* The bytes of str that fit the limit, never splitting a character */
+int
+ulid_clip(const char *str, size_t len, int limit)
+{
+	return pg_encoding_mbcliplen(encoding_of(str, len), str, (int) len, limit);
 }
 
 static char *
-quote_input(const char *str, size_t len)
+first_chars(const char *str, size_t len, int nchars)
+{
+	int			encoding = encoding_of(str, len);
+	size_t		bytes = 0;
+
+	while (nchars-- > 0 && bytes < len)
+		bytes += pg_encoding_mblen(encoding, str + bytes);
+	return pnstrdup(str, Min(bytes, len));
+}
+
+char *
+ulid_quote_input(const char *str, size_t len)
 {
 	char	   *head = first_chars(str, len, MAX_QUOTED_CHARS);
 
@@ -37,7 +61,7 @@ describe_char(const char *str, size_t len)
 
 	if (*c < ' ' || *c == 0x7F)
 		return psprintf("U+%04X", *c);
-	if (IS_HIGHBIT_SET(*c) && GetDatabaseEncoding() == PG_UTF8)
+	if (IS_HIGHBIT_SET(*c) && encoding_of(str, len) == PG_UTF8)
 		return psprintf("\"%s\" (U+%04X)", c, (unsigned int) utf8_to_unicode(c));
 	return psprintf("\"%s\"", c);
 }
@@ -93,7 +117,7 @@ prefix_length(const char *value, size_t len)
 			break;
 		all_letters &= strchr(LETTERS, value[n - 1]) != NULL;
 		if ((strchr(LETTERS DIGITS, value[n - 1]) == NULL || (all_letters && n > 1)) &&
-			ulid_parse(value + n, len - n, &id, &fault) == ULID_PARSE_OK)
+			!isspace((unsigned char) value[n]) && ulid_parse(value + n, len - n, &id, &fault) == ULID_PARSE_OK)
 			return n;
 	}
 	return 0;
@@ -123,6 +147,30 @@ errdetail_fault(const char *str, size_t len, UlidParseStatus status,
 	}
 }
 
+static bool
+errhint_for_start(const char *value)
+{
+	if (strncmp(value, UTF8_BOM, strlen(UTF8_BOM)) != 0)
+		return false;
+	errhint("The value starts with a byte order mark. Save the file without one, or give it a header line.");
+	return true;
+}
+
+/* A character that might not show is named, unless the prefix starts with it too. */
+static int
+errdetail_prefix(const char *str, size_t len, const char *prefix)
+{
+	size_t		start = 0;
+
+	while (start < len && !IS_HIGHBIT_SET(str[start]) && isspace((unsigned char) str[start]))
+		start++;
+	if (start == len || str[start] == prefix[0] || (str[start] > ' ' && !IS_HIGHBIT_SET(str[start])))
+		return errdetail("The value does not start with the prefix \"%s\".", ulid_quote_input(prefix, strlen(prefix)));
+	errhint_for_start(first_chars(str + start, len - start, MAX_QUOTED_CHARS));
+	return errdetail("The value starts with character %s, and not with the prefix \"%s\".",
+					 describe_char(str + start, len - start), ulid_quote_input(prefix, strlen(prefix)));
+}
+
 /* Add the detail, and a hint if the cause is a familiar one. */
 static int
 errdetail_and_hint(const char *str, size_t len, UlidParseStatus status,
@@ -148,9 +196,7 @@ errdetail_and_hint(const char *str, size_t len, UlidParseStatus status,
 	if (looks_like_time(value))
 		return errhint("To compare a ulid with a time, cast the value to timestamptz. "
 					   "Where an id is needed, as in a partition bound, write ulid_min(value).");
-	if (strncmp(value, UTF8_BOM, strlen(UTF8_BOM)) == 0)
-		return errhint("The value starts with a byte order mark. Save the file without one, or give it a header line.");
-	return 0;
+	return errhint_for_start(value) ? 0 : errhint("Where a value need not be an id, read it with ulid_or_null(value).");
 }
 
 /* Report the failure of ulid_parse(); returns only for a soft error. */
@@ -162,13 +208,13 @@ ulid_syntax_error(const char *str, size_t len, UlidParseStatus status,
 		errsave(escontext,
 				(errcode(ERRCODE_NUMERIC_VALUE_OUT_OF_RANGE),
 				 errmsg("value \"%s\" is out of range for type %s",
-						quote_input(str, len), "ulid"),
+						ulid_quote_input(str, len), "ulid"),
 				 errdetail("The largest ULID is 7ZZZZZZZZZZZZZZZZZZZZZZZZZ.")));
 	else
 		errsave(escontext,
 				(errcode(ERRCODE_INVALID_TEXT_REPRESENTATION),
 				 errmsg("invalid input syntax for type %s: \"%s\"",
-						"ulid", quote_input(str, len)),
+						"ulid", ulid_quote_input(str, len)),
 				 errdetail_and_hint(str, len, status, fault)));
 }
 
@@ -181,9 +227,9 @@ ulid_prefixed_error(const char *str, size_t len, const char *prefix, UlidParseSt
 		ulid_syntax_error(str, len, status, fault, NULL);
 	ereport(ERROR,
 			(errcode(ERRCODE_INVALID_TEXT_REPRESENTATION),
-			 errmsg("invalid input syntax for type %s: \"%s\"", "ulid", quote_input(str, len)),
+			 errmsg("invalid input syntax for type %s: \"%s\"", "ulid", ulid_quote_input(str, len)),
 			 status == ULID_PARSE_BAD_PREFIX ?
-			 errdetail("The value does not start with the prefix \"%s\".", quote_input(prefix, strlen(prefix))) :
+			 errdetail_prefix(str, len, prefix) :
 			 status == ULID_PARSE_BAD_LENGTH ?
 			 errdetail("The length after the prefix is %zu, but a ULID has %d characters.", fault->length, ULID_TEXT_LEN) :
 			 errdetail_fault(str, len, status, fault)));

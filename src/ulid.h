@@ -38,6 +38,8 @@ extern Ulid *ulid_from_binary(const char *bytes, size_t len);
 extern bytea *ulid_make_bytea(const void *bytes, size_t len);
 
 /* syntax.c */
+extern int	ulid_clip(const char *str, size_t len, int limit);
+extern char *ulid_quote_input(const char *str, size_t len);
 extern void ulid_syntax_error(const char *str, size_t len, UlidParseStatus status,
 							  const UlidParseFault *fault, struct Node *escontext);
 extern void ulid_prefixed_error(const char *str, size_t len, const char *prefix, UlidParseStatus status,

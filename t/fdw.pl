@@ -68,7 +68,12 @@ sql($node, 'CREATE FOREIGN TABLE stamped (id ulid, ts timestamptz) SERVER shard_
 is(sql($node, 'SELECT (id >= ts) AND count(*) > 0 FROM stamped GROUP BY id >= ts ORDER BY 1'),
 	"f\nt", 'a comparison as a grouping key');
 
-# The other server restates a condition on a generated column for itself.
+sql($shards[0], "CREATE TABLE links AS SELECT id, 'job_' || id AS ref, id::varchar AS plain FROM events_0");
+sql($node, 'CREATE FOREIGN TABLE links (id ulid, ref text, plain varchar) SERVER shard_0');
+is(outcome("$count links WHERE $_"), '1440 1 remote', "$_ keeps its meaning")
+  for "id = ulid_from_prefixed(ref, 'job_')", 'id = ulid_from_text(plain)', 'id = plain';
+
+# The other server finds the key for a generated column by itself.
 my $made = 'made timestamptz GENERATED ALWAYS AS (id::ulid::timestamptz) STORED';
 for my $type (qw(ulid uuid))
 {

@@ -103,4 +103,17 @@ for my $encoding (sort keys %letters)
 		"the message is whole in $encoding");
 }
 
+# A database that says nothing of its bytes
+sql($node, "CREATE DATABASE bytes ENCODING 'SQL_ASCII' TEMPLATE template0");
+{
+	local $ENV{PGCLIENTENCODING} = 'UTF8';
+	my $name = 'x' . "\xC3\xA4" x 22;
+
+	sql($node, "CREATE EXTENSION ulid; CREATE TABLE $name (id ulid) PARTITION BY RANGE (id)", 'bytes');
+	like(error_of($node, "SELECT '$_'::ulid", 'bytes'), qr/22P02/, 'SQL_ASCII: no character is split in an error')
+	  for "\xC3\xA9", 'x' . "\xC3\xA9" x 1000;
+	is(sql($node, "SELECT partition FROM ulid_create_partitions('$name', 'day', '2024-01-02', '2024-01-01')", 'bytes'),
+		'"x' . "\xC3\xA4" x 19 . '_p20240101"', "nor in a partition's name");
+}
+
 done_testing();

@@ -234,16 +234,6 @@ create_index(List **lines, const Copy *index)
 		add_line(lines, "ALTER TABLE ONLY %s REPLICA IDENTITY USING INDEX %s;", ulid_quoted_name(index->table), name);
 }
 
-/* Negative if none is set, which some servers store as NULL */
-static int
-statistics_target(SysCacheIdentifier cache, HeapTuple row, AttrNumber column)
-{
-	bool		isnull;
-	Datum		target = SysCacheGetAttr(cache, row, column, &isnull);
-
-	return isnull ? -1 : DatumGetInt16(target);
-}
-
 static void
 restore_index_settings(List **lines, Oid index)
 {
@@ -252,7 +242,7 @@ restore_index_settings(List **lines, Oid index)
 
 	for (int attnum = 1; attnum <= ncolumns; attnum++)
 	{
-		int			target = statistics_target(ATTNUM, ulid_column_row(index, (AttrNumber) attnum), Anum_pg_attribute_attstattarget);
+		int			target = ulid_statistics_target(ATTNUM, ulid_column_row(index, (AttrNumber) attnum), Anum_pg_attribute_attstattarget);
 
 		if (target >= 0)
 			add_line(lines, "ALTER INDEX %s ALTER %d SET STATISTICS %d;", ulid_quoted_name(index), attnum, target);
@@ -268,7 +258,7 @@ restore_statistics_settings(List **lines, Oid oid)
 	HeapTuple	row = ulid_catalog_row(STATEXTOID, oid);
 	Form_pg_statistic_ext object = (Form_pg_statistic_ext) GETSTRUCT(row);
 	char	   *name = quote_qualified_identifier(get_namespace_name(object->stxnamespace), NameStr(object->stxname));
-	int			target = statistics_target(STATEXTOID, row, Anum_pg_statistic_ext_stxstattarget);
+	int			target = ulid_statistics_target(STATEXTOID, row, Anum_pg_statistic_ext_stxstattarget);
 
 	if (target >= 0)
 		add_line(lines, "ALTER STATISTICS %s SET STATISTICS %d;", name, target);

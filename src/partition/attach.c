@@ -4,15 +4,17 @@
  */
 #include "postgres.h"
 
+#include "access/table.h"
 #include "access/xact.h"
+#include "catalog/partition.h"
 #include "catalog/pg_class.h"
 #include "commands/defrem.h"
 #include "commands/tablespace.h"
-#include "mb/pg_wchar.h"
 #include "miscadmin.h"
 #include "utils/acl.h"
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
+#include "utils/relcache.h"
 #include "utils/resowner.h"
 
 #include "partition/partition.h"
@@ -20,13 +22,10 @@
 /* Of the parent's name, so that the date survives in the names of indexes too */
 #define MAX_STEM_BYTES 40
 
-/* In a UUID's spelling, which both types read */
 static char *
 edge_as_sql(const UlidEdge *edge)
 {
-	if (edge->infinite)
-		return "MAXVALUE";
-	return quote_literal_cstr(DatumGetCString(DirectFunctionCall1(uuid_out, UlidPGetDatum(&edge->id))));
+	return edge->infinite ? "MAXVALUE" : ulid_as_literal(&edge->id);
 }
 
 static char *
@@ -34,7 +33,7 @@ choose_name(Form_pg_class parent, const char *label)
 {
 	const char *stem = NameStr(parent->relname);
 	Oid			schema = parent->relnamespace;
-	char	   *plain = psprintf("%.*s_p%s", pg_mbcliplen(stem, (int) strlen(stem), MAX_STEM_BYTES), stem, label);
+	char	   *plain = psprintf("%.*s_p%s", ulid_clip(stem, strlen(stem), MAX_STEM_BYTES), stem, label);
 	char	   *name = plain;
 
 	for (int n = 2; OidIsValid(get_relname_relid(name, schema)) ||
@@ -58,6 +57,39 @@ revoke_default_privileges(Oid relid)
 		if (grantee != GetUserId())
 			ulid_run(psprintf("REVOKE ALL ON %s FROM %s", ulid_quoted_name(relid),
 							  grantee == ACL_ID_PUBLIC ? "PUBLIC" : quote_identifier(GetUserNameFromId(grantee, false))));
+	}
+}
+
+/* What an owner sets on the parent, and the server passes on to no new partition */
+static void
+inherit_settings(Form_pg_class parent, Oid relid)
+{
+	char	   *name = ulid_quoted_name(relid);
+	Relation	rel = table_open(relid, NoLock);
+	List	   *indexes = RelationGetIndexList(rel);
+	ListCell   *cell;
+
+	table_close(rel, NoLock);
+	if (parent->relreplident == REPLICA_IDENTITY_FULL || parent->relreplident == REPLICA_IDENTITY_NOTHING)
+		ulid_run(psprintf("ALTER TABLE %s REPLICA IDENTITY %s", name, parent->relreplident == REPLICA_IDENTITY_FULL ? "FULL" : "NOTHING"));
+	foreach(cell, indexes)
+	{
+		if (get_rel_relispartition(lfirst_oid(cell)) && get_index_isreplident(get_partition_parent(lfirst_oid(cell), false)))
+			ulid_run(psprintf("ALTER TABLE %s REPLICA IDENTITY USING INDEX %s", name, quote_identifier(get_rel_name(lfirst_oid(cell)))));
+	}
+
+	/* With no policy, so that a role like pg_read_all_data cannot go round the parent's */
+	if (parent->relrowsecurity)
+		ulid_run(psprintf("ALTER TABLE %s ENABLE ROW LEVEL SECURITY", name));
+
+	for (AttrNumber attnum = 1; attnum <= parent->relnatts; attnum++)
+	{
+		HeapTuple	column = SearchSysCacheCopyAttNum(parent->oid, attnum);
+		int			target = column ? ulid_statistics_target(ATTNUM, column, Anum_pg_attribute_attstattarget) : -1;
+
+		if (target >= 0)
+			ulid_run(psprintf("ALTER TABLE %s ALTER %s SET STATISTICS %d", name,
+							  quote_identifier(get_attname(parent->oid, attnum, false)), target));
 	}
 }
 
@@ -90,6 +122,7 @@ create_and_attach(Form_pg_class parent, UlidPartition *partition, const char *la
 						  quote_identifier(GetUserNameFromId(parent->relowner, false))));
 	ulid_run(psprintf("ALTER TABLE %s ATTACH PARTITION %s FOR VALUES FROM (%s) TO (%s)", quoted_parent, quoted,
 					  edge_as_sql(&partition->lower), edge_as_sql(&partition->upper)));
+	inherit_settings(parent, partition->relid);
 }
 
 /*

@@ -8,6 +8,7 @@
 #include "utils/timestamp.h"
 
 #include "partition/calendar.h"
+#include "ulid.h"
 
 UlidCalendar
 ulid_calendar(const char *unit, Datum zone)
@@ -32,7 +33,7 @@ ulid_calendar(const char *unit, Datum zone)
 	}
 	ereport(ERROR,
 			(errcode(ERRCODE_INVALID_PARAMETER_VALUE),
-			 errmsg("unit \"%s\" is not supported for partitions", unit),
+			 errmsg("unit \"%s\" is not supported for partitions", ulid_quote_input(unit, strlen(unit))),
 			 errhint("Use hour, day, week, month or year.")));
 }
 

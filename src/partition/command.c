@@ -15,7 +15,9 @@
 #include "storage/lmgr.h"
 #include "utils/acl.h"
 #include "utils/builtins.h"
+#include "utils/guc.h"
 #include "utils/lsyscache.h"
+#include "utils/snapmgr.h"
 
 #include "partition/partition.h"
 
@@ -31,29 +33,6 @@ ulid_refuse_nulls(FunctionCallInfo fcinfo)
 					 errmsg("argument %d of %s() must not be null",
 							i + 1, get_func_name(fcinfo->flinfo->fn_oid))));
 	}
-}
-
-/* Unless a CHECK on the key shows that the owner has thought of them */
-static void
-remind_of_random_ids(const UlidParent *parent)
-{
-	ListCell   *cell;
-
-	if (parent->uuid_key == InvalidAttrNumber)
-		return;
-	foreach(cell, ulid_dependents(parent->relid))
-	{
-		Form_pg_depend use = lfirst(cell);
-
-		if (use->classid == ConstraintRelationId && use->refobjsubid == parent->uuid_key &&
-			ULID_FORM(pg_constraint, CONSTROID, use->objid)->contype == CONSTRAINT_CHECK)
-			return;
-	}
-	ereport(NOTICE,
-			(errmsg("table \"%s\" is partitioned by the time in its uuids", get_rel_name(parent->relid)),
-			 errdetail("Random (version 4) and version 1 UUIDs have no such time, so dropping old partitions drops them arbitrarily."),
-			 errhint("If all its ids are of version 7, keep others out with CHECK (substr(%s::text, 15, 1) = '7').",
-					 quote_identifier(get_attname(parent->relid, parent->uuid_key, false)))));
 }
 
 /*
@@ -79,10 +58,7 @@ ulid_lock_parent(UlidParent *parent, Oid relid, UlidLockChooser choose, void *ar
 		ulid_read_parent(parent, relid, held);
 		needed = choose(parent, arg);
 		if (needed != NoLock && needed <= held)
-		{
-			remind_of_random_ids(parent);
 			return true;
-		}
 
 		UnlockRelationOid(relid, held);
 		if (needed == NoLock)
@@ -108,4 +84,36 @@ ulid_hint_if_in_use(void *arg)
 {
 	if (geterrcode() == ERRCODE_OBJECT_IN_USE)
 		errhint("Call the function from a statement that does not read the table, with no cursor open on it.");
+}
+
+/* As the table's owner, from whom nothing is hidden, and with all that is committed */
+bool
+ulid_finds_row(Oid relid, const char *query)
+{
+	Oid			user;
+	int			security;
+	int			settings;
+	bool		found;
+
+	GetUserIdAndSecContext(&user, &security);
+	SetUserIdAndSecContext(ULID_FORM(pg_class, RELOID, relid)->relowner,
+						   security | SECURITY_LOCAL_USERID_CHANGE | SECURITY_RESTRICTED_OPERATION | SECURITY_NOFORCE_RLS);
+	settings = ulid_restrict_search_path();
+
+	SPI_connect();
+	if (SPI_execute_snapshot(SPI_prepare(query, 0, NULL), NULL, NULL, GetLatestSnapshot(), InvalidSnapshot, true, false, 1) != SPI_OK_SELECT)
+		elog(ERROR, "could not execute \"%s\"", query);
+	found = SPI_processed > 0;
+	SPI_finish();
+
+	AtEOXact_GUC(false, settings);
+	SetUserIdAndSecContext(user, security);
+	return found;
+}
+
+/* In a UUID's spelling, which each type of key reads */
+char *
+ulid_as_literal(const Ulid *id)
+{
+	return quote_literal_cstr(DatumGetCString(DirectFunctionCall1(uuid_out, UlidPGetDatum(id))));
 }

@@ -19,6 +19,9 @@
 
 PG_FUNCTION_INFO_V1(ulid_create_partitions);
 
+/* More than a year of hours */
+#define MAX_NEW_PARTITIONS 10000
+
 typedef struct Job
 {
 	UlidCalendar calendar;
@@ -49,6 +52,11 @@ note_missing(Job *job, UlidEdge lower, UlidEdge upper)
 {
 	UlidPartition *partition = palloc(sizeof(UlidPartition));
 
+	if (list_length(job->missing) == MAX_NEW_PARTITIONS)
+		ereport(ERROR,
+				(errcode(ERRCODE_PROGRAM_LIMIT_EXCEEDED),
+				 errmsg("cannot create more than %d partitions in one call", MAX_NEW_PARTITIONS),
+				 errhint("Check the years of \"since\" and \"until\", or choose a longer unit.")));
 	*partition = (UlidPartition)
 	{
 		.lower = lower,.upper = upper
@@ -94,6 +102,17 @@ find_missing(const UlidParent *parent, void *arg)
 		CHECK_FOR_INTERRUPTS();
 		find_gaps(job, parent, edge_at(start), edge_at(end));
 		start = end;
+
+		/* Skip the periods that one partition covers, which can be millions. */
+		if (job->passed < list_length(parent->partitions))
+		{
+			const UlidPartition *next = list_nth(parent->partitions, job->passed);
+			TimestampTz covered = Min(ulid_partition_until(next) - ULID_USECS_PER_MS, job->until);
+
+			if (ulid_partition_since(next) < end && covered > end)
+				ulid_period_of(&job->calendar, covered, &start);
+			start = Max(start, end);
+		}
 		end = ulid_period_of(&job->calendar, start, &ignored);
 	}
 	if (job->missing == NIL)
@@ -122,11 +141,13 @@ Datum
 ulid_create_partitions(PG_FUNCTION_ARGS)
 {
 	ErrorContextCallback callback = {.previous = error_context_stack,.callback = ulid_hint_if_in_use};
-	Job			job = {.until = PG_GETARG_TIMESTAMPTZ(2),.since = PG_GETARG_TIMESTAMPTZ(3)};
+	Job			job;
 	UlidParent	parent;
 	ListCell   *cell;
 
 	ulid_refuse_nulls(fcinfo);
+	job.until = PG_GETARG_TIMESTAMPTZ(2);
+	job.since = PG_GETARG_TIMESTAMPTZ(3);
 	job.calendar = ulid_calendar(text_to_cstring(PG_GETARG_TEXT_PP(1)), PG_GETARG_DATUM(4));
 	(void) ulid_time_to_ms(job.since, "argument \"since\"");
 	(void) ulid_time_to_ms(job.until, "argument \"until\"");

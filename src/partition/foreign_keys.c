@@ -8,15 +8,17 @@
  */
 #include "postgres.h"
 
+#include "access/sysattr.h"
 #include "catalog/partition.h"
 #include "catalog/pg_class.h"
-#include "executor/spi.h"
-#include "miscadmin.h"
+#include "nodes/makefuncs.h"
+#include "optimizer/optimizer.h"
 #include "utils/builtins.h"
 #include "utils/guc.h"
 #include "utils/lsyscache.h"
+#include "utils/partcache.h"
 #include "utils/rls.h"
-#include "utils/snapmgr.h"
+#include "utils/ruleutils.h"
 
 #include "partition/partition.h"
 
@@ -78,15 +80,21 @@ ulid_tables_linked_to(Oid partition)
 }
 
 /*
- * A key includes every column that is partitioned on.  So the partition's
- * constraint tells which rows refer to it, and its own rows need not be read.
+ * A key includes every column that its table is partitioned on.  So the
+ * partition's constraint tells which rows refer to it, and its own rows need not
+ * be read.  The parts for other columns come from above that table, and hold
+ * for all its rows.
  */
 static char *
 query_for_referring_rows(const UlidForeignKey *key)
 {
 	Oid			table = key->form->conrelid;
 	Oid			partition = key->form->confrelid;
+	int			settings = ulid_restrict_search_path();
 	char	   *constraint;
+	Bitmapset  *keyed = NULL;
+	List	   *bounds = NIL;
+	ListCell   *cell;
 	StringInfoData columns;
 
 	initStringInfo(&columns);
@@ -95,38 +103,22 @@ query_for_referring_rows(const UlidForeignKey *key)
 						 quote_identifier(get_attname(table, key->referring[i], false)),
 						 format_type_with_typemod(getBaseType(get_atttype(partition, key->referenced[i])), -1),
 						 quote_identifier(get_attname(partition, key->referenced[i], false)));
-	constraint = TextDatumGetCString(DirectFunctionCall1(pg_get_partition_constraintdef, ObjectIdGetDatum(partition)));
+	for (int i = 0; i < key->ncolumns; i++)
+		keyed = bms_add_member(keyed, key->referenced[i] - FirstLowInvalidHeapAttributeNumber);
+	foreach(cell, make_ands_implicit(get_partition_qual_relid(partition)))
+	{
+		Bitmapset  *used = NULL;
+
+		pull_varattnos(lfirst(cell), 1, &used);
+		if (bms_is_subset(used, keyed))
+			bounds = lappend(bounds, lfirst(cell));
+	}
+	constraint = deparse_expression((Node *) make_ands_explicit(bounds), deparse_context_for("k", partition), false, false);
+	AtEOXact_GUC(false, settings);
 
 	return psprintf("SELECT FROM (SELECT %s FROM %s%s) k WHERE (k.*) IS NOT NULL AND %s LIMIT 1", columns.data,
 					get_rel_relkind(table) == RELKIND_PARTITIONED_TABLE ? "" : "ONLY ",
 					ulid_quoted_name(table), constraint);
-}
-
-/* As the table's owner, from whom nothing is hidden, and with all that is committed */
-static bool
-has_referring_rows(const UlidForeignKey *key)
-{
-	Oid			user;
-	int			security;
-	int			settings;
-	SPIPlanPtr	plan;
-	bool		found;
-
-	GetUserIdAndSecContext(&user, &security);
-	SetUserIdAndSecContext(ULID_FORM(pg_class, RELOID, key->form->conrelid)->relowner,
-						   security | SECURITY_LOCAL_USERID_CHANGE | SECURITY_RESTRICTED_OPERATION | SECURITY_NOFORCE_RLS);
-	settings = ulid_restrict_search_path();
-
-	SPI_connect();
-	plan = SPI_prepare(query_for_referring_rows(key), 0, NULL);
-	if (SPI_execute_snapshot(plan, NULL, NULL, GetLatestSnapshot(), InvalidSnapshot, true, false, 1) != SPI_OK_SELECT)
-		elog(ERROR, "could not check foreign key \"%s\"", NameStr(key->form->conname));
-	found = SPI_processed > 0;
-	SPI_finish();
-
-	AtEOXact_GUC(false, settings);
-	SetUserIdAndSecContext(user, security);
-	return found;
 }
 
 void
@@ -142,7 +134,7 @@ ulid_refuse_referring_rows(Oid partition, List *keys)
 
 		/* DETACH would find the rows of a key to itself, but not explain. */
 		if ((to_itself || check_enable_rls(table, InvalidOid, true) == RLS_ENABLED ||
-			 check_enable_rls(partition, InvalidOid, true) == RLS_ENABLED) && has_referring_rows(key))
+			 check_enable_rls(partition, InvalidOid, true) == RLS_ENABLED) && ulid_finds_row(table, query_for_referring_rows(key)))
 			ereport(ERROR,
 					(errcode(ERRCODE_FOREIGN_KEY_VIOLATION),
 					 errmsg("removing partition \"%s\" violates foreign key constraint \"%s\"",

@@ -20,7 +20,7 @@
 
 PG_FUNCTION_INFO_V1(ulid_partitions);
 
-/* Returns the key column if it is a uuid, and else 0. */
+/* Returns the key column. */
 static AttrNumber
 check_key(Relation rel)
 {
@@ -42,8 +42,6 @@ check_key(Relation rel)
 				(errcode(ERRCODE_WRONG_OBJECT_TYPE),
 				 errmsg("table \"%s\" is not partitioned by range on one ulid or uuid column",
 						RelationGetRelationName(rel))));
-	if (key->partsupfunc[0].fn_oid != F_UUID_CMP)
-		return InvalidAttrNumber;
 	return key->partattrs[0];
 }
 
@@ -62,7 +60,7 @@ void
 ulid_read_parent(UlidParent *parent, Oid relid, LOCKMODE lock)
 {
 	Relation	rel = try_relation_open(relid, lock);
-	AttrNumber	uuid_key;
+	AttrNumber	key;
 	PartitionDesc description;
 	PartitionBoundInfo bounds;
 	ListCell   *cell;
@@ -71,13 +69,13 @@ ulid_read_parent(UlidParent *parent, Oid relid, LOCKMODE lock)
 		ereport(ERROR,
 				(errcode(ERRCODE_UNDEFINED_TABLE),
 				 errmsg("relation with OID %u does not exist", relid)));
-	uuid_key = check_key(rel);
+	key = check_key(rel);
 
 	description = RelationGetPartitionDesc(rel, false);
 	bounds = description->boundinfo;
 	*parent = (UlidParent)
 	{
-		relid, uuid_key, NIL, get_default_oid_from_partdesc(description)
+		relid, key, NIL, get_default_oid_from_partdesc(description)
 	};
 
 	/* Each bound is listed with the partition that ends at it, if any. */

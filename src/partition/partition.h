@@ -29,7 +29,7 @@ typedef struct UlidPartition
 typedef struct UlidParent
 {
 	Oid			relid;
-	AttrNumber	uuid_key;		/* its key column, if that is a uuid */
+	AttrNumber	key;
 	List	   *partitions;		/* in the order of their ids */
 	Oid			default_partition;	/* not among those */
 } UlidParent;
@@ -48,6 +48,8 @@ extern void ulid_refuse_nulls(FunctionCallInfo fcinfo);
 extern bool ulid_lock_parent(UlidParent *parent, Oid relid, UlidLockChooser choose, void *arg);
 extern void ulid_refuse_detaching(const UlidParent *parent, const UlidPartition *partition);
 extern void ulid_hint_if_in_use(void *arg);
+extern bool ulid_finds_row(Oid relid, const char *query);
+extern char *ulid_as_literal(const Ulid *id);
 
 /* foreign_keys.c */
 extern List *ulid_keys_referring_to(Oid partition);

@@ -15,6 +15,13 @@
 #define ULID_FIRST_TIME ((UNIX_EPOCH_JDATE - POSTGRES_EPOCH_JDATE) * USECS_PER_DAY)
 #define ULID_END_TIME	(ULID_FIRST_TIME + (ULID_MAX_MS + 1) * ULID_USECS_PER_MS)
 
+/*
+ * An id plainly holds no time if it lies this far ahead, as nearly all random
+ * UUIDs do, or before this, as small numbers do.
+ */
+#define ULID_MAX_AHEAD		(731 * USECS_PER_DAY)
+#define ULID_MIN_REAL_TIME	(ULID_FIRST_TIME + USECS_PER_DAY)
+
 extern void ulid_time_range_error(const char *subject, TimestampTz t);
 
 /* Since 1970.  "subject" says in an error where the time came from. */
