@@ -74,10 +74,147 @@ COMMENT ON EVENT TRIGGER ulid_warn_of_string_keys IS
 ALTER EVENT TRIGGER ulid_warn_of_string_keys ENABLE ALWAYS;
 
 --
+-- Ids that print in lower case
+--
+-- This type is to ulid as varchar is to text: it has no operators of its own.
+--
+
+CREATE TYPE ulid_lower;
+
+CREATE FUNCTION ulid_lower_in(cstring) RETURNS ulid_lower
+	AS 'MODULE_PATHNAME', 'ulid_in'
+	LANGUAGE C IMMUTABLE STRICT PARALLEL SAFE;
+COMMENT ON FUNCTION ulid_lower_in(cstring) IS 'text input';
+
+CREATE FUNCTION ulid_lower_out(ulid_lower) RETURNS cstring
+	AS 'MODULE_PATHNAME'
+	LANGUAGE C IMMUTABLE STRICT PARALLEL SAFE;
+COMMENT ON FUNCTION ulid_lower_out(ulid_lower) IS 'text output';
+
+CREATE FUNCTION ulid_lower_recv(internal) RETURNS ulid_lower
+	AS 'MODULE_PATHNAME', 'ulid_recv'
+	LANGUAGE C IMMUTABLE STRICT PARALLEL SAFE;
+COMMENT ON FUNCTION ulid_lower_recv(internal) IS 'binary input';
+
+CREATE FUNCTION ulid_lower_send(ulid_lower) RETURNS bytea
+	AS 'MODULE_PATHNAME', 'ulid_send'
+	LANGUAGE C IMMUTABLE STRICT PARALLEL SAFE;
+COMMENT ON FUNCTION ulid_lower_send(ulid_lower) IS 'binary output';
+
+CREATE TYPE ulid_lower (
+	INPUT = ulid_lower_in, OUTPUT = ulid_lower_out,
+	RECEIVE = ulid_lower_recv, SEND = ulid_lower_send, LIKE = ulid
+);
+COMMENT ON TYPE ulid_lower IS 'a ulid that prints in lower case';
+
+CREATE FUNCTION ulid_lower_from(ulid) RETURNS ulid_lower
+	AS 'MODULE_PATHNAME', 'ulid_same_bytes'
+	LANGUAGE C IMMUTABLE STRICT PARALLEL SAFE;
+COMMENT ON FUNCTION ulid_lower_from(ulid) IS 'the same bytes';
+
+CREATE FUNCTION ulid_lower_from(bytea) RETURNS ulid_lower
+	AS 'MODULE_PATHNAME', 'ulid_from_bytea'
+	LANGUAGE C IMMUTABLE STRICT PARALLEL SAFE;
+COMMENT ON FUNCTION ulid_lower_from(bytea) IS 'from 16 bytes';
+
+CREATE FUNCTION ulid_lower_from(timestamptz) RETURNS ulid_lower
+	AS 'MODULE_PATHNAME', 'ulid_min'
+	LANGUAGE C IMMUTABLE STRICT PARALLEL SAFE;
+COMMENT ON FUNCTION ulid_lower_from(timestamptz) IS 'lowest id of that millisecond';
+
+CREATE FUNCTION ulid_lower_from(timestamp) RETURNS ulid_lower
+	AS 'MODULE_PATHNAME', 'ulid_min'
+	LANGUAGE C IMMUTABLE STRICT PARALLEL SAFE;
+COMMENT ON FUNCTION ulid_lower_from(timestamp) IS 'lowest id of that millisecond, taken as UTC';
+
+CREATE CAST (ulid_lower AS ulid) WITHOUT FUNCTION AS IMPLICIT;
+COMMENT ON CAST (ulid_lower AS ulid) IS 'the same bytes';
+CREATE CAST (ulid AS ulid_lower) WITHOUT FUNCTION AS ASSIGNMENT;
+COMMENT ON CAST (ulid AS ulid_lower) IS 'the same bytes';
+CREATE CAST (ulid_lower AS uuid) WITHOUT FUNCTION AS ASSIGNMENT;
+COMMENT ON CAST (ulid_lower AS uuid) IS 'the same bytes';
+CREATE CAST (uuid AS ulid_lower) WITHOUT FUNCTION AS ASSIGNMENT;
+COMMENT ON CAST (uuid AS ulid_lower) IS 'the same bytes';
+CREATE CAST (text AS ulid_lower) WITH INOUT AS ASSIGNMENT;
+COMMENT ON CAST (text AS ulid_lower) IS 'parse an id';
+CREATE CAST (varchar AS ulid_lower) WITH INOUT AS ASSIGNMENT;
+COMMENT ON CAST (varchar AS ulid_lower) IS 'parse an id';
+CREATE CAST (bpchar AS ulid_lower) WITH INOUT AS ASSIGNMENT;
+COMMENT ON CAST (bpchar AS ulid_lower) IS 'parse an id';
+CREATE CAST (ulid_lower AS bytea) WITH FUNCTION ulid_to_bytea(ulid);
+COMMENT ON CAST (ulid_lower AS bytea) IS 'as from ulid';
+CREATE CAST (bytea AS ulid_lower) WITH FUNCTION ulid_lower_from(bytea);
+COMMENT ON CAST (bytea AS ulid_lower) IS 'as to ulid';
+CREATE CAST (ulid_lower AS timestamptz) WITH FUNCTION ulid_to_timestamptz(ulid);
+COMMENT ON CAST (ulid_lower AS timestamptz) IS 'as from ulid';
+CREATE CAST (timestamptz AS ulid_lower) WITH FUNCTION ulid_lower_from(timestamptz);
+COMMENT ON CAST (timestamptz AS ulid_lower) IS 'as to ulid';
+CREATE CAST (ulid_lower AS timestamp) WITH FUNCTION ulid_to_timestamp(ulid);
+COMMENT ON CAST (ulid_lower AS timestamp) IS 'as from ulid';
+CREATE CAST (timestamp AS ulid_lower) WITH FUNCTION ulid_lower_from(timestamp);
+COMMENT ON CAST (timestamp AS ulid_lower) IS 'as to ulid';
+
+-- These can have no SORTOP, which would have to take this very type.
+CREATE AGGREGATE min(ulid_lower) (
+	STYPE = ulid, SFUNC = ulid_smaller, COMBINEFUNC = ulid_smaller, FINALFUNC = ulid_lower_from, PARALLEL = SAFE
+);
+COMMENT ON AGGREGATE min(ulid_lower) IS 'lowest id';
+
+CREATE AGGREGATE max(ulid_lower) (
+	STYPE = ulid, SFUNC = ulid_larger, COMBINEFUNC = ulid_larger, FINALFUNC = ulid_lower_from, PARALLEL = SAFE
+);
+COMMENT ON AGGREGATE max(ulid_lower) IS 'highest id';
+
+-- BRIN looks its operators up by the stored type, so these classes store a ulid.
+CREATE OPERATOR CLASS ulid_lower_minmax_ops DEFAULT FOR TYPE ulid_lower USING brin AS
+	OPERATOR 1 pg_catalog.< (ulid, ulid), OPERATOR 1 pg_catalog.< (ulid, ulid_boundary),
+	OPERATOR 2 pg_catalog.<= (ulid, ulid), OPERATOR 2 pg_catalog.<= (ulid, ulid_boundary),
+	OPERATOR 3 pg_catalog.= (ulid, ulid), OPERATOR 3 pg_catalog.= (ulid, ulid_boundary),
+	OPERATOR 4 pg_catalog.>= (ulid, ulid), OPERATOR 4 pg_catalog.>= (ulid, ulid_boundary),
+	OPERATOR 5 pg_catalog.> (ulid, ulid), OPERATOR 5 pg_catalog.> (ulid, ulid_boundary),
+	FUNCTION 1 pg_catalog.brin_minmax_opcinfo(internal),
+	FUNCTION 2 pg_catalog.brin_minmax_add_value(internal, internal, internal, internal),
+	FUNCTION 3 pg_catalog.brin_minmax_consistent(internal, internal, internal),
+	FUNCTION 4 pg_catalog.brin_minmax_union(internal, internal, internal),
+	STORAGE ulid;
+COMMENT ON OPERATOR CLASS ulid_lower_minmax_ops USING brin IS 'as ulid_minmax_ops';
+COMMENT ON OPERATOR FAMILY ulid_lower_minmax_ops USING brin IS 'as ulid_minmax_ops';
+
+CREATE OPERATOR CLASS ulid_lower_minmax_multi_ops FOR TYPE ulid_lower USING brin AS
+	OPERATOR 1 pg_catalog.< (ulid, ulid), OPERATOR 1 pg_catalog.< (ulid, ulid_boundary),
+	OPERATOR 2 pg_catalog.<= (ulid, ulid), OPERATOR 2 pg_catalog.<= (ulid, ulid_boundary),
+	OPERATOR 3 pg_catalog.= (ulid, ulid), OPERATOR 3 pg_catalog.= (ulid, ulid_boundary),
+	OPERATOR 4 pg_catalog.>= (ulid, ulid), OPERATOR 4 pg_catalog.>= (ulid, ulid_boundary),
+	OPERATOR 5 pg_catalog.> (ulid, ulid), OPERATOR 5 pg_catalog.> (ulid, ulid_boundary),
+	FUNCTION 1 pg_catalog.brin_minmax_multi_opcinfo(internal),
+	FUNCTION 2 pg_catalog.brin_minmax_multi_add_value(internal, internal, internal, internal),
+	FUNCTION 3 pg_catalog.brin_minmax_multi_consistent(internal, internal, internal, integer),
+	FUNCTION 4 pg_catalog.brin_minmax_multi_union(internal, internal, internal),
+	FUNCTION 5 pg_catalog.brin_minmax_multi_options(internal),
+	FUNCTION 11 pg_catalog.brin_minmax_multi_distance_uuid(internal, internal),
+	STORAGE ulid;
+COMMENT ON OPERATOR CLASS ulid_lower_minmax_multi_ops USING brin IS 'as ulid_minmax_multi_ops';
+COMMENT ON OPERATOR FAMILY ulid_lower_minmax_multi_ops USING brin IS 'as ulid_minmax_multi_ops';
+
+--
 -- Converting keys
 --
+
+CREATE FUNCTION ulid_or_null(text) RETURNS ulid
+	AS 'MODULE_PATHNAME'
+	LANGUAGE C IMMUTABLE STRICT PARALLEL SAFE LEAKPROOF SUPPORT ulid_from_text_support;
+COMMENT ON FUNCTION ulid_or_null(text) IS 'the id that a string spells, or else NULL';
 
 CREATE OR REPLACE FUNCTION ulid_conversion_sql(relation regclass, column_name name) RETURNS SETOF text
 	AS 'MODULE_PATHNAME'
 	LANGUAGE C STABLE STRICT PARALLEL UNSAFE
 	SET search_path = pg_catalog, pg_temp;
+
+-- Not strict, because a NULL would quietly convert nothing.
+CREATE FUNCTION ulid_migration_sql(columns text[], to_type regtype DEFAULT 'ulid',
+		respell boolean DEFAULT false, timeless boolean DEFAULT false) RETURNS SETOF text
+	AS 'MODULE_PATHNAME'
+	LANGUAGE C STABLE PARALLEL UNSAFE
+	SET search_path = pg_catalog, pg_temp;
+COMMENT ON FUNCTION ulid_migration_sql(text[], regtype, boolean, boolean) IS
+	'the statements that turn columns, and all that refers to them, into ids';

@@ -40,28 +40,31 @@ SELECT id, order_id, "Order" FROM orders, lines, "Far Away"."Notes";
 INSERT INTO orders DEFAULT VALUES RETURNING id >= ulid_min(now()) AND id <= clock_timestamp();
 SELECT count(*) FROM ulid_conversion_sql('orders', 'id');
 
--- The other types.  Only a default that would make nonsense times is replaced.
-CREATE FUNCTION homemade() RETURNS text LANGUAGE plpgsql AS $$BEGIN RETURN '01htqw311n1kr5g0y75m3ef00h'; END$$;
+-- The other types.  Only a default that is known to be random is replaced.
+CREATE FUNCTION homemade() RETURNS text LANGUAGE plpgsql AS $$BEGIN RETURN '01HTQW311N1KR5G0Y75M3EF00H'; END$$;
 CREATE TABLE t (id text COLLATE "C" PRIMARY KEY DEFAULT homemade());
 CREATE TABLE v (id varchar(26) PRIMARY KEY DEFAULT homemade() REFERENCES t);
 CREATE TABLE c (id char(26) DEFAULT homemade() REFERENCES v);
 CREATE TABLE b (id bytea DEFAULT uuid_send(gen_random_uuid()));
 CREATE TABLE u (id uuid PRIMARY KEY DEFAULT gen_ordered_ulid());
+CREATE TABLE m (id uuid PRIMARY KEY DEFAULT coalesce(current_setting('app.id', true)::uuid, gen_random_uuid()));
 INSERT INTO t DEFAULT VALUES;
 INSERT INTO v DEFAULT VALUES;
 INSERT INTO c DEFAULT VALUES;
 INSERT INTO b VALUES ('\x018eafc184350cf05803c72d06e78011');
 \set ECHO none
-SELECT ulid_conversion_sql(name, 'id') FROM unnest('{t, b, u}'::regclass[]) name \gexec
+SELECT ulid_conversion_sql(name, 'id') FROM unnest('{t, b, u, m}'::regclass[]) name \gexec
 \set ECHO all
 TABLE t UNION ALL TABLE v UNION ALL TABLE c UNION ALL TABLE b;
 SELECT adrelid::regclass::text, pg_get_expr(adbin, adrelid) FROM pg_attrdef
-WHERE adrelid = ANY ('{t, v, c, b, u}'::regclass[]) ORDER BY 1;
+WHERE adrelid = ANY ('{t, v, c, b, u, m}'::regclass[]) ORDER BY 1;
 
--- A domain's NOT NULL and default pass to its columns.
-CREATE DOMAIN old_id AS text NOT NULL DEFAULT homemade() CHECK (length(VALUE) = 26);
+-- A domain's NOT NULL and default pass to its columns.  Its checks would not.
+CREATE DOMAIN old_id AS text NOT NULL DEFAULT homemade() CONSTRAINT length CHECK (length(VALUE) = 26);
 CREATE TABLE f (id old_id PRIMARY KEY);
 CREATE TABLE g (f old_id REFERENCES f);
+SELECT ulid_conversion_sql('f', 'id');
+ALTER DOMAIN old_id DROP CONSTRAINT length;
 SELECT ulid_conversion_sql('f', 'id') \gexec
 
 -- Listing runs no code of the table's owner.
@@ -96,7 +99,7 @@ FROM (VALUES
 	('char(26)', 'CREATE INDEX ON x (other) WHERE parent <> id'),
 	('uuid', 'CREATE INDEX ON x (coalesce(parent, id))'),
 	('text', $$id::ulid > timestamptz '2020-01-01'$$),
-	('text', $$id <> '01htqw311n1kr5g0y75m3ef00h'$$),
+	('text', $$id <> '01HTQW311N1KR5G0Y75M3EF00J'$$),
 	('uuid', 'CREATE TABLE y (id uuid REFERENCES x, n integer, UNIQUE (n) INCLUDE (id)); CREATE TABLE z (n integer REFERENCES y (n))'),
 	('varchar(26)', $$id <> '01htqw311n1kr5g0y75m3ef00h'$$),
 	('uuid', $$CREATE UNIQUE INDEX ON x (other) WHERE id::text LIKE '%-%'$$),
@@ -112,7 +115,9 @@ RESET client_min_messages;
 CREATE TABLE dirty (id text PRIMARY KEY);
 CREATE TABLE dirty_lines (id text REFERENCES dirty);
 INSERT INTO dirty VALUES ('pending');
+\set ECHO none
 SELECT ulid_conversion_sql('dirty', 'id') \gexec
+\set ECHO all
 SELECT count(*) FROM pg_constraint WHERE conname = 'dirty_lines_id_fkey';
 
 -- All that stands in the way is named at once.

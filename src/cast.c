@@ -8,7 +8,7 @@
 #include "nodes/supportnodes.h"
 #include "utils/builtins.h"
 
-#include "ulid.h"
+#include "catalog.h"
 
 PG_FUNCTION_INFO_V1(ulid_from_text);
 PG_FUNCTION_INFO_V1(ulid_from_text_support);
@@ -27,8 +27,8 @@ ulid_from_text(PG_FUNCTION_ARGS)
 
 /*
  * Drop the input collation from the cast.  The parser has no use for it, and
- * postgres_fdw would not ship "id = $1::text" while it is there.  A cast
- * is printed with its first argument alone, so a prefix needs a call.
+ * postgres_fdw would not ship "id = $1::text" while it is there.  Any other
+ * function must stay a call, or it would be sent as the cast.
  */
 Datum
 ulid_from_text_support(PG_FUNCTION_ARGS)
@@ -42,7 +42,7 @@ ulid_from_text_support(PG_FUNCTION_ARGS)
 	call = ((SupportRequestSimplify *) request)->fcall;
 	PG_RETURN_POINTER(makeFuncExpr(call->funcid, call->funcresulttype, call->args,
 								   InvalidOid, InvalidOid,
-								   list_length(call->args) == 1 ? COERCE_EXPLICIT_CAST : COERCE_EXPLICIT_CALL));
+								   ulid_function_address(call->funcid) == ulid_from_text ? COERCE_EXPLICIT_CAST : COERCE_EXPLICIT_CALL));
 }
 
 Datum

@@ -10,6 +10,7 @@
 #include "catalog/pg_attrdef.h"
 #include "catalog/pg_class.h"
 #include "catalog/pg_extension.h"
+#include "catalog/pg_inherits.h"
 #include "catalog/pg_type.h"
 #include "commands/extension.h"
 #include "executor/spi.h"
@@ -139,6 +140,17 @@ ulid_statistics_target(SysCacheIdentifier cache, HeapTuple row, AttrNumber colum
 }
 
 List *
+ulid_parents(Oid relid)
+{
+	List	   *parents = NIL;
+	ListCell   *cell;
+
+	foreach(cell, ulid_rows_of(InheritsRelationId, InheritsRelidSeqnoIndexId, Anum_pg_inherits_inhrelid, relid))
+		parents = lappend_oid(parents, ((Form_pg_inherits) GETSTRUCT((HeapTuple) lfirst(cell)))->inhparent);
+	return parents;
+}
+
+List *
 ulid_dependents(Oid relid)
 {
 	static const AttrNumber columns[] = {Anum_pg_depend_refclassid, Anum_pg_depend_refobjid};
@@ -201,4 +213,18 @@ ulid_quoted_name(Oid relid)
 	Form_pg_class table = ULID_FORM(pg_class, RELOID, relid);
 
 	return quote_qualified_identifier(get_namespace_name(table->relnamespace), NameStr(table->relname));
+}
+
+/* For a function that would go unnoticed if it quietly did nothing. */
+void
+ulid_refuse_nulls(FunctionCallInfo fcinfo)
+{
+	for (int i = 0; i < PG_NARGS(); i++)
+	{
+		if (PG_ARGISNULL(i))
+			ereport(ERROR,
+					(errcode(ERRCODE_NULL_VALUE_NOT_ALLOWED),
+					 errmsg("argument %d of %s() must not be null",
+							i + 1, get_func_name(fcinfo->flinfo->fn_oid))));
+	}
 }

@@ -37,6 +37,7 @@ extern Node *ulid_column_default(Oid relid, AttrNumber attnum);
 extern List *ulid_rows_of(Oid catalog, Oid index, AttrNumber column, Oid oid);
 extern Node *ulid_catalog_tree(SysCacheIdentifier cache, HeapTuple row, AttrNumber column);
 extern int	ulid_statistics_target(SysCacheIdentifier cache, HeapTuple row, AttrNumber column);
+extern List *ulid_parents(Oid relid);
 
 /* A Form_pg_depend for each use of a table or of one of its columns */
 extern List *ulid_dependents(Oid relid);
@@ -44,6 +45,7 @@ extern UlidForeignKey *ulid_foreign_key(Oid constraint);
 extern Form_pg_constraint ulid_original_key(Form_pg_constraint key);
 extern int	ulid_restrict_search_path(void);
 extern void ulid_run(const char *statement);
+extern void ulid_refuse_nulls(FunctionCallInfo fcinfo);
 extern char *ulid_quoted_name(Oid relid);
 
 #endif							/* ULID_CATALOG_H */

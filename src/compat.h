@@ -35,6 +35,12 @@ extern PGDLLEXPORT void _PG_init(void);
 	do { (void) (context); ereport(ERROR, __VA_ARGS__); } while (0)
 #endif
 
+#if PG_VERSION_NUM < 170000
+#define ulid_lock_is_held(tag, mode) LockHeldByMe(tag, mode)
+#else
+#define ulid_lock_is_held(tag, mode) LockHeldByMe(tag, mode, false)
+#endif
+
 #if PG_VERSION_NUM < 180000
 #define PG_MODULE_MAGIC_EXT(...) PG_MODULE_MAGIC
 #define get_op_index_interpretation get_op_btree_interpretation

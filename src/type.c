@@ -12,9 +12,11 @@
 
 PG_FUNCTION_INFO_V1(ulid_in);
 PG_FUNCTION_INFO_V1(ulid_out);
+PG_FUNCTION_INFO_V1(ulid_lower_out);
 PG_FUNCTION_INFO_V1(ulid_recv);
 PG_FUNCTION_INFO_V1(ulid_send);
 PG_FUNCTION_INFO_V1(ulid_is_valid);
+PG_FUNCTION_INFO_V1(ulid_or_null);
 PG_FUNCTION_INFO_V1(ulid_eq);
 PG_FUNCTION_INFO_V1(ulid_ne);
 PG_FUNCTION_INFO_V1(ulid_lt);
@@ -71,14 +73,30 @@ ulid_in(PG_FUNCTION_ARGS)
 	PG_RETURN_ULID_P(ulid_from_string(str, strlen(str), fcinfo->context));
 }
 
-Datum
-ulid_out(PG_FUNCTION_ARGS)
+char *
+ulid_to_string(const Ulid *id, bool lower)
 {
 	char	   *str = palloc(ULID_TEXT_LEN + 1);
 
-	ulid_encode(PG_GETARG_ULID_P(0), str);
+	ulid_encode(id, str);
 	str[ULID_TEXT_LEN] = '\0';
-	PG_RETURN_CSTRING(str);
+
+	/* In ASCII, the digits have this bit already. */
+	for (int i = 0; lower && i < ULID_TEXT_LEN; i++)
+		str[i] |= 0x20;
+	return str;
+}
+
+Datum
+ulid_out(PG_FUNCTION_ARGS)
+{
+	PG_RETURN_CSTRING(ulid_to_string(PG_GETARG_ULID_P(0), false));
+}
+
+Datum
+ulid_lower_out(PG_FUNCTION_ARGS)
+{
+	PG_RETURN_CSTRING(ulid_to_string(PG_GETARG_ULID_P(0), true));
 }
 
 Datum
@@ -96,15 +114,32 @@ ulid_send(PG_FUNCTION_ARGS)
 	PG_RETURN_BYTEA_P(ulid_make_bytea(PG_GETARG_ULID_P(0), ULID_LEN));
 }
 
+/* Never an error */
+bool
+ulid_read_text(Datum value, Ulid *id)
+{
+	text	   *str = DatumGetTextPP(value);
+	UlidParseFault fault;
+
+	return ulid_parse(VARDATA_ANY(str), VARSIZE_ANY_EXHDR(str), id, &fault) == ULID_PARSE_OK;
+}
+
 Datum
 ulid_is_valid(PG_FUNCTION_ARGS)
 {
-	text	   *str = PG_GETARG_TEXT_PP(0);
 	Ulid		id;
-	UlidParseFault fault;
 
-	PG_RETURN_BOOL(ulid_parse(VARDATA_ANY(str), VARSIZE_ANY_EXHDR(str),
-							  &id, &fault) == ULID_PARSE_OK);
+	PG_RETURN_BOOL(ulid_read_text(PG_GETARG_DATUM(0), &id));
+}
+
+Datum
+ulid_or_null(PG_FUNCTION_ARGS)
+{
+	Ulid		id;
+
+	if (!ulid_read_text(PG_GETARG_DATUM(0), &id))
+		PG_RETURN_NULL();
+	PG_RETURN_ULID_P(ulid_copy(&id));
 }
 
 static inline int

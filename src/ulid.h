@@ -27,13 +27,10 @@ ulid_copy(const void *bytes)
 }
 
 /* type.c */
-extern PGDLLEXPORT Datum ulid_eq(PG_FUNCTION_ARGS);
-extern PGDLLEXPORT Datum ulid_lt(PG_FUNCTION_ARGS);
-extern PGDLLEXPORT Datum ulid_le(PG_FUNCTION_ARGS);
-extern PGDLLEXPORT Datum ulid_gt(PG_FUNCTION_ARGS);
-extern PGDLLEXPORT Datum ulid_ge(PG_FUNCTION_ARGS);
 extern PGDLLEXPORT Datum ulid_cmp(PG_FUNCTION_ARGS);
 extern Ulid *ulid_from_string(const char *str, size_t len, struct Node *escontext);
+extern bool ulid_read_text(Datum value, Ulid *id);
+extern char *ulid_to_string(const Ulid *id, bool lower);
 extern Ulid *ulid_from_binary(const char *bytes, size_t len);
 extern bytea *ulid_make_bytea(const void *bytes, size_t len);
 

@@ -1,10 +1,12 @@
 /*
  * convert.h
- *	  Turning a key, and all that refers to it, into ulid.
+ *	  Turning columns, and all that refers to them, into ids.
  *
  * reach.c finds the columns and what is built on them, obstacles.c what stands
  * in the way, and statements.c writes the SQL.  They only read the catalogs:
  * nothing is locked for long, and no function of a table's owner is run.
+ * values.c checks the rows when that SQL runs.  Each file calls only those that
+ * are declared before it here.
  */
 #ifndef ULID_CONVERT_H
 #define ULID_CONVERT_H
@@ -24,10 +26,28 @@ typedef struct UlidReached
 	List	   *uses;			/* as from ulid_dependents() */
 } UlidReached;
 
+typedef struct UlidTarget
+{
+	Oid			type;			/* one of the next two */
+	Oid			ulid;
+	Oid			lower;
+	bool		respell;		/* a string's text may change */
+	bool		timeless;		/* an id need hold no time */
+} UlidTarget;
+
+typedef enum UlidVerdict
+{
+	ULID_KEPT,
+	ULID_NO_ID,
+	ULID_RESPELT,
+	ULID_TIMELESS
+} UlidVerdict;
+
 typedef struct UlidConversion
 {
-	Oid			relid;			/* of the key that was named */
-	Oid			ulid;			/* the type */
+	Oid			relid;			/* of the first column that was named */
+	UlidTarget	target;
+	const char *call;			/* that asked for it, as SQL */
 	HTAB	   *reached;		/* UlidReached by OID */
 	List	   *tables;			/* those of them with a column to convert */
 
@@ -42,21 +62,29 @@ typedef struct UlidConversion
 #define foreach_converted(attnum, table) \
 	for (AttrNumber attnum = -1; ((attnum) = (AttrNumber) bms_next_member((table)->converted, attnum)) >= 0;)
 
-/* reach.c */
-extern void ulid_reach(UlidConversion *conversion, AttrNumber attnum);
-extern bool ulid_is_converted(const UlidConversion *conversion, Oid relid, AttrNumber attnum);
-extern bool ulid_is_convertible(Oid type);
-extern List *ulid_parents(Oid relid);
-extern Form_pg_attribute ulid_column(Oid relid, AttrNumber attnum);
+/* values.c */
+extern UlidTarget ulid_target(Oid funcid, Oid type, bool respell, bool timeless);
+extern Oid	ulid_value_type(Oid type);
+extern bool ulid_is_convertible(const UlidTarget *target, Oid type);
+extern Oid	ulid_new_type(const UlidTarget *target, Oid type);
+extern UlidVerdict ulid_judge(const UlidTarget *target, Oid type, Datum *value);
+extern void ulid_check_values(const UlidTarget *target, const UlidReached *table);
 
-/* obstacles.c */
-extern List *ulid_find_obstacles(const UlidConversion *conversion);
+/* reach.c */
+extern void ulid_reach(UlidConversion *conversion, List *relids, List *attnums);
+extern bool ulid_is_converted(const UlidConversion *conversion, Oid relid, AttrNumber attnum);
+extern Form_pg_attribute ulid_column(Oid relid, AttrNumber attnum);
+extern List *ulid_sorted_lines(List *lines);
 
 /* expressions.c */
 extern AttrNumber ulid_misread_column(const UlidConversion *conversion, Oid relid, Node *expression);
 
 /* defaults.c */
-extern char *ulid_new_default(const UlidConversion *conversion, const UlidReached *table, AttrNumber attnum);
+extern bool ulid_keeps_default(const UlidTarget *target, Form_pg_attribute column);
+extern char *ulid_new_default(const UlidTarget *target, Form_pg_attribute column);
+
+/* obstacles.c */
+extern List *ulid_find_obstacles(const UlidConversion *conversion);
 
 /* rebuild.c */
 extern List *ulid_drop_dependents(const UlidConversion *conversion);
@@ -64,6 +92,5 @@ extern List *ulid_restore_dependents(const UlidConversion *conversion);
 
 /* statements.c */
 extern List *ulid_write_statements(const UlidConversion *conversion);
-extern List *ulid_sorted_lines(List *lines);
 
 #endif							/* ULID_CONVERT_H */

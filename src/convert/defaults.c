@@ -2,15 +2,13 @@
  * defaults.c
  *	  The default that a converted column gets.
  *
- * One that draws random bits would give nonsense times, and so may any volatile
- * default of a key.  Those are replaced.  Others, like the current tenant, mean
- * something, and are only cast.
+ * One that only draws random bits would give nonsense times, and is replaced.
+ * Any other, like the current tenant, means something, and is only cast.
  */
 #include "postgres.h"
 
-#include "catalog/pg_index.h"
+#include "catalog/dependency.h"
 #include "catalog/pg_proc.h"
-#include "common/string.h"
 #include "nodes/nodeFuncs.h"
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
@@ -18,75 +16,73 @@
 
 #include "convert/convert.h"
 
-/* What the functions in an expression do */
-typedef struct Calls
-{
-	bool		is_volatile;
-	bool		random;
-	bool		timed;
-} Calls;
-
-/* By name, since most come from extensions or are written by hand */
+/* By name, since some come from extensions.  A user's own could do anything. */
 static bool
-note_call(Oid funcid, void *context)
+is_random(Oid funcid)
 {
-	static const char *const random[] = {
+	static const char *const names[] = {
 		"random", "gen_random_uuid", "gen_random_bytes", "uuidv4",
 		"uuid_generate_v1", "uuid_generate_v1mc", "uuid_generate_v4"
 	};
-	Calls	   *calls = context;
-	const char *name = get_func_name(funcid);
 
-	calls->is_volatile |= func_volatile(funcid) == PROVOLATILE_VOLATILE;
-	calls->timed |= strcmp(name, "uuidv7") == 0 || strcmp(name, "uuid_generate_v7") == 0 ||
-		(strncmp(name, "gen_", strlen("gen_")) == 0 && pg_str_endswith(name, "ulid"));
-	for (size_t i = 0; i < lengthof(random); i++)
-		calls->random |= strcmp(name, random[i]) == 0;
+	for (size_t i = 0; i < lengthof(names); i++)
+	{
+		if (strcmp(get_func_name(funcid), names[i]) == 0)
+			return funcid < FirstNormalObjectId || OidIsValid(getExtensionOfObject(ProcedureRelationId, funcid));
+	}
 	return false;
 }
 
+/* Anything but random bits, and the server's fixed functions of them, as in md5(random()::text) */
 static bool
-note_calls(Node *node, void *calls)
+has_meaning(Node *node, void *found_random)
 {
-	return node != NULL &&
-		(check_functions_in_node(node, note_call, calls) || expression_tree_walker(node, note_calls, calls));
+	if (node == NULL)
+		return false;
+	if (IsA(node, FuncExpr))
+	{
+		Oid			funcid = ((FuncExpr *) node)->funcid;
+
+		if (is_random(funcid))
+			*(bool *) found_random = true;
+		else if (funcid >= FirstNormalObjectId || func_volatile(funcid) != PROVOLATILE_IMMUTABLE)
+			return true;
+	}
+	else if (!IsA(node, List) && !IsA(node, Const) && !IsA(node, RelabelType) && !IsA(node, CoerceViaIO) && !IsA(node, CoerceToDomain))
+		return true;
+	return expression_tree_walker(node, has_meaning, found_random);
 }
 
-/* Unique by itself, and referring to nothing */
-static bool
-is_key(const UlidReached *table, AttrNumber attnum)
+/* A domain's default passes to the column. */
+static Node *
+default_of(Form_pg_attribute column)
 {
-	bool		unique = false;
-	ListCell   *cell;
-
-	foreach(cell, ulid_rows_of(IndexRelationId, IndexIndrelidIndexId, Anum_pg_index_indrelid, table->relid))
-	{
-		Form_pg_index index = (Form_pg_index) GETSTRUCT((HeapTuple) lfirst(cell));
-
-		unique |= index->indisunique && index->indnkeyatts == 1 && index->indkey.values[0] == attnum;
-	}
-	foreach(cell, ulid_rows_of(ConstraintRelationId, ConstraintRelidTypidNameIndexId, Anum_pg_constraint_conrelid, table->relid))
-	{
-		UlidForeignKey *key = ulid_foreign_key(((Form_pg_constraint) GETSTRUCT((HeapTuple) lfirst(cell)))->oid);
-
-		for (int i = 0; key != NULL && i < key->ncolumns; i++)
-			unique &= key->referring[i] != attnum;
-	}
-	return unique;
+	return column->atthasdef ? ulid_column_default(column->attrelid, column->attnum) : get_typdefault(column->atttypid);
 }
 
-/* NULL if it has none.  A domain's default passes to the column. */
+/* A constant is held to the same rules as the rows. */
+bool
+ulid_keeps_default(const UlidTarget *target, Form_pg_attribute column)
+{
+	Const	   *constant = (Const *) strip_implicit_coercions(default_of(column));
+	UlidTarget	any_time = *target;
+
+	any_time.timeless = true;
+	return constant == NULL || !IsA(constant, Const) || constant->constisnull || !ulid_is_convertible(target, constant->consttype) ||
+		ulid_judge(&any_time, constant->consttype, &constant->constvalue) == ULID_KEPT;
+}
+
+/* NULL if it has none */
 char *
-ulid_new_default(const UlidConversion *conversion, const UlidReached *table, AttrNumber attnum)
+ulid_new_default(const UlidTarget *target, Form_pg_attribute column)
 {
-	Form_pg_attribute column = ulid_column(table->relid, attnum);
-	Node	   *old = column->atthasdef ? ulid_column_default(table->relid, attnum) : get_typdefault(column->atttypid);
-	Calls		calls = {0};
+	Node	   *old = default_of(column);
+	bool		found_random = false;
 
 	if (old == NULL)
 		return NULL;
-	note_calls(old, &calls);
-	if (!calls.timed && (calls.random || (calls.is_volatile && is_key(table, attnum))))
+	if (!has_meaning(old, &found_random) && found_random && ulid_new_type(target, column->atttypid) == target->type)
 		return psprintf("%s.gen_ordered_ulid()", quote_identifier(get_namespace_name(ulid_schema())));
-	return psprintf("(%s)::%s", deparse_expression(old, NIL, false, false), format_type_be_qualified(conversion->ulid));
+	return psprintf("(%s)::%s", deparse_expression(old, NIL, false, false),
+					format_type_be_qualified(ulid_new_type(target, column->atttypid)));
 }

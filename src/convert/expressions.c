@@ -63,22 +63,19 @@ is_id(Search *search, Node *node)
 
 /* A string that is cast to ulid beside an id, or else equals the id's new text */
 static bool
-is_id_constant(Node *node, bool compared_as_text)
+is_id_constant(const Search *search, Node *node, bool compared_as_text)
 {
 	Const	   *constant = (Const *) node;
-	char	   *value;
-	char		printed[ULID_TEXT_LEN + 1] = "";
-	Ulid		id;
-	UlidParseFault fault;
+	UlidTarget	target = search->conversion->target;
+	Datum		value;
 
 	if (!IsA(node, Const) || constant->constisnull ||
 		(constant->consttype != TEXTOID && constant->consttype != VARCHAROID && constant->consttype != BPCHAROID))
 		return false;
-	value = TextDatumGetCString(constant->constvalue);
-	if (ulid_parse(value, strlen(value), &id, &fault) != ULID_PARSE_OK)
-		return false;
-	ulid_encode(&id, printed);
-	return !compared_as_text || strcmp(value, printed) == 0;
+	value = constant->constvalue;
+	target.respell &= !compared_as_text;
+	target.timeless = true;
+	return ulid_judge(&target, constant->consttype, &value) == ULID_KEPT;
 }
 
 static bool
@@ -87,8 +84,8 @@ compares_ids(Search *search, Oid opno, Node *left, Node *right)
 	if (opno >= FirstNormalObjectId || get_op_index_interpretation(opno) == NIL)
 		return false;
 	if (!is_id(search, unlabelled(left)))
-		return is_id(search, unlabelled(right)) && is_id_constant(unlabelled(left), IsA(right, RelabelType));
-	return is_id(search, unlabelled(right)) || is_id_constant(unlabelled(right), IsA(left, RelabelType));
+		return is_id(search, unlabelled(right)) && is_id_constant(search, unlabelled(left), IsA(right, RelabelType));
+	return is_id(search, unlabelled(right)) || is_id_constant(search, unlabelled(right), IsA(left, RelabelType));
 }
 
 /* What a cast to ulid or uuid starts from, or NULL for any other node */
@@ -100,7 +97,8 @@ cast_to_id(Search *search, Node *node)
 	IsA(node, FuncExpr) && ((FuncExpr *) node)->funcformat != COERCE_EXPLICIT_CALL &&
 	((FuncExpr *) node)->args != NIL ? linitial(((FuncExpr *) node)->args) : NULL;
 
-	return arg != NULL && (exprType(node) == search->conversion->ulid || exprType(node) == UUIDOID) ? arg : NULL;
+	return arg != NULL && (exprType(node) == search->conversion->target.ulid ||
+						   exprType(node) == search->conversion->target.lower || exprType(node) == UUIDOID) ? arg : NULL;
 }
 
 /* As find_misread(), in a place where any type will do */
@@ -150,7 +148,8 @@ find_misread(Node *node, void *context)
 		FuncExpr   *call = (FuncExpr *) node;
 		ListCell   *cell;
 
-		if (call->funcid == F_NUM_NULLS || call->funcid == F_NUM_NONNULLS)
+		if (call->funcid == F_NUM_NULLS || call->funcid == F_NUM_NONNULLS ||
+			call->funcid == F_CARDINALITY || call->funcid == F_ARRAY_LENGTH)
 			return find_misread_within(search, call->args);
 
 		/* A user's function on the row takes the row as it will be. */

@@ -11,9 +11,11 @@
 #include "catalog/pg_opclass.h"
 #include "catalog/pg_rewrite.h"
 #include "catalog/pg_statistic_ext.h"
+#include "catalog/pg_type.h"
 #include "commands/defrem.h"
 #include "rewrite/rewriteSupport.h"
 #include "utils/builtins.h"
+#include "utils/fmgroids.h"
 #include "utils/lsyscache.h"
 
 #include "convert/convert.h"
@@ -75,7 +77,8 @@ check_index(Survey *survey, Oid oid)
 		opclass = ULID_FORM(pg_opclass, CLAOID, classes->values[i]);
 		if (collations->values[i] != ulid_column(survey->relid, attnum)->attcollation)
 			add_obstacle(survey, "%s has a collation on %s", name, describe_column(survey->relid, attnum));
-		else if (!opclass->opcdefault || !OidIsValid(GetDefaultOpClass(survey->conversion->ulid, opclass->opcmethod)))
+		else if (!opclass->opcdefault ||
+				 !OidIsValid(GetDefaultOpClass(ulid_new_type(&survey->conversion->target, get_atttype(survey->relid, attnum)), opclass->opcmethod)))
 			add_obstacle(survey, "%s has operator class %s on %s", name,
 						 quote_identifier(NameStr(opclass->opcname)), describe_column(survey->relid, attnum));
 	}
@@ -139,6 +142,27 @@ check_use(Survey *survey, Form_pg_depend use)
 }
 
 static void
+check_domain(Survey *survey, AttrNumber attnum, Oid type)
+{
+	Form_pg_type form = ULID_FORM(pg_type, TYPEOID, type);
+	ListCell   *cell;
+
+	if (IsTrueArrayType(form))
+		check_domain(survey, attnum, form->typelem);
+	if (form->typtype != TYPTYPE_DOMAIN)
+		return;
+	foreach(cell, ulid_rows_of(ConstraintRelationId, ConstraintTypidIndexId, Anum_pg_constraint_contypid, type))
+	{
+		Form_pg_constraint check = (Form_pg_constraint) GETSTRUCT((HeapTuple) lfirst(cell));
+
+		if (check->contype == CONSTRAINT_CHECK)
+			add_obstacle(survey, "%s would lose check %s of domain %s", describe_column(survey->relid, attnum),
+						 quote_identifier(NameStr(check->conname)), format_type_be(type));
+	}
+	check_domain(survey, attnum, form->typbasetype);
+}
+
+static void
 check_table(Survey *survey, const UlidReached *table)
 {
 	Form_pg_class form = ULID_FORM(pg_class, RELOID, table->relid);
@@ -151,10 +175,13 @@ check_table(Survey *survey, const UlidReached *table)
 		add_obstacle(survey, "%s takes its columns from a type", describe(RelationRelationId, table->relid, 0));
 	foreach_converted(attnum, table)
 	{
-		Oid			type = get_atttype(table->relid, attnum);
+		Form_pg_attribute column = ulid_column(table->relid, attnum);
 
-		if (!ulid_is_convertible(type))
-			add_obstacle(survey, "%s has type %s", describe_column(table->relid, attnum), format_type_be(type));
+		if (!ulid_is_convertible(&survey->conversion->target, column->atttypid))
+			add_obstacle(survey, "%s has type %s", describe_column(table->relid, attnum), format_type_be(column->atttypid));
+		else if (!ulid_keeps_default(&survey->conversion->target, column))
+			add_obstacle(survey, "%s has a default that is no id, or whose text would change", describe_column(table->relid, attnum));
+		check_domain(survey, attnum, column->atttypid);
 	}
 	foreach(cell, table->uses)
 		check_use(survey, lfirst(cell));
@@ -169,7 +196,7 @@ check_foreign_key(Survey *survey, const UlidForeignKey *key)
 
 		if (ulid_is_converted(survey->conversion, key->form->conrelid, key->referring[i]) &&
 			!ulid_is_converted(survey->conversion, theirs, key->referenced[i]) &&
-			getBaseType(get_atttype(theirs, key->referenced[i])) != survey->conversion->ulid)
+			ulid_value_type(get_atttype(theirs, key->referenced[i])) != survey->conversion->target.type)
 			add_obstacle(survey, "%s refers to %s, which would keep its type",
 						 describe(ConstraintRelationId, key->form->oid, 0), describe_column(theirs, key->referenced[i]));
 	}

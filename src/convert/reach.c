@@ -10,18 +10,31 @@
 #include "catalog/pg_class.h"
 #include "catalog/pg_inherits.h"
 #include "catalog/pg_statistic_ext.h"
-#include "catalog/pg_type.h"
 #include "miscadmin.h"
 #include "utils/lsyscache.h"
 
 #include "convert/convert.h"
 
-bool
-ulid_is_convertible(Oid type)
+static int
+compare_lines(const ListCell *a, const ListCell *b)
 {
-	Oid			base = getBaseType(type);
+	return strcmp(lfirst(a), lfirst(b));
+}
 
-	return base == UUIDOID || base == TEXTOID || base == VARCHAROID || base == BPCHAROID || base == BYTEAOID;
+/* Without repeats */
+List *
+ulid_sorted_lines(List *lines)
+{
+	List	   *result = NIL;
+	ListCell   *cell;
+
+	list_sort(lines, compare_lines);
+	foreach(cell, lines)
+	{
+		if (result == NIL || strcmp(llast(result), lfirst(cell)) != 0)
+			result = lappend(result, lfirst(cell));
+	}
+	return result;
 }
 
 Form_pg_attribute
@@ -36,17 +49,6 @@ ulid_is_converted(const UlidConversion *conversion, Oid relid, AttrNumber attnum
 	UlidReached *table = hash_search(conversion->reached, &relid, HASH_FIND, NULL);
 
 	return table != NULL && attnum > 0 && bms_is_member(attnum, table->converted);
-}
-
-List *
-ulid_parents(Oid relid)
-{
-	List	   *parents = NIL;
-	ListCell   *cell;
-
-	foreach(cell, ulid_rows_of(InheritsRelationId, InheritsRelidSeqnoIndexId, Anum_pg_inherits_inhrelid, relid))
-		parents = lappend_oid(parents, ((Form_pg_inherits) GETSTRUCT((HeapTuple) lfirst(cell)))->inhparent);
-	return parents;
 }
 
 static void
@@ -71,7 +73,7 @@ visit(UlidConversion *conversion, Oid relid, AttrNumber attnum)
 	table->visited = bms_add_member(table->visited, attnum);
 
 	column = ulid_column(relid, attnum);
-	if (getBaseType(column->atttypid) != conversion->ulid)
+	if (ulid_value_type(column->atttypid) != conversion->target.type)
 	{
 		if (table->converted == NULL)
 			conversion->tables = lappend(conversion->tables, table);
@@ -127,13 +129,14 @@ sort_uniquely(List *oids)
 }
 
 void
-ulid_reach(UlidConversion *conversion, AttrNumber attnum)
+ulid_reach(UlidConversion *conversion, List *relids, List *attnums)
 {
 	HASHCTL		control = {.keysize = sizeof(Oid),.entrysize = sizeof(UlidReached),.hcxt = CurrentMemoryContext};
 	ListCell   *cell;
 
 	conversion->reached = hash_create("ulid conversion", 16, &control, HASH_ELEM | HASH_BLOBS | HASH_CONTEXT);
-	visit(conversion, conversion->relid, attnum);
+	foreach(cell, relids)
+		visit(conversion, lfirst_oid(cell), (AttrNumber) list_nth_int(attnums, foreach_current_index(cell)));
 
 	foreach(cell, conversion->tables)
 	{

@@ -269,10 +269,12 @@ restore_statistics_settings(List **lines, Oid oid)
 static void
 force_row_security(List **lines, const UlidConversion *conversion, bool force)
 {
-	Oid			owner = ULID_FORM(pg_class, RELOID, conversion->relid)->relowner;
+	List	   *owners = NIL;
 	List	   *statements = NIL;
 	ListCell   *cell;
 
+	foreach(cell, conversion->tables)
+		owners = list_append_unique_oid(owners, ULID_FORM(pg_class, RELOID, ((UlidReached *) lfirst(cell))->relid)->relowner);
 	foreach(cell, conversion->foreign_keys)
 	{
 		Form_pg_constraint key = ULID_FORM(pg_constraint, CONSTROID, lfirst_oid(cell));
@@ -281,7 +283,7 @@ force_row_security(List **lines, const UlidConversion *conversion, bool force)
 		{
 			Form_pg_class table = ULID_FORM(pg_class, RELOID, end == 0 ? key->conrelid : key->confrelid);
 
-			if (table->relforcerowsecurity && table->relowner == owner)
+			if (table->relforcerowsecurity && list_member_oid(owners, table->relowner))
 				add_line(&statements, "ALTER TABLE %s %sFORCE ROW LEVEL SECURITY;", ulid_quoted_name(table->oid), force ? "" : "NO ");
 		}
 	}

@@ -14,28 +14,6 @@
 
 #include "convert/convert.h"
 
-static int
-compare_lines(const ListCell *a, const ListCell *b)
-{
-	return strcmp(lfirst(a), lfirst(b));
-}
-
-/* Without repeats */
-List *
-ulid_sorted_lines(List *lines)
-{
-	List	   *result = NIL;
-	ListCell   *cell;
-
-	list_sort(lines, compare_lines);
-	foreach(cell, lines)
-	{
-		if (result == NIL || strcmp(llast(result), lfirst(cell)) != 0)
-			result = lappend(result, lfirst(cell));
-	}
-	return result;
-}
-
 typedef struct Script
 {
 	List	   *names;			/* of the tables that statements are aimed at */
@@ -56,7 +34,7 @@ static void
 convert_table(const UlidConversion *conversion, const UlidReached *table, Script *script)
 {
 	char	   *name = ulid_quoted_name(table->relid);
-	char	   *type = format_type_be_qualified(conversion->ulid);
+	const UlidTarget *target = &conversion->target;
 	StringInfoData changes;
 
 	initStringInfo(&changes);
@@ -64,7 +42,8 @@ convert_table(const UlidConversion *conversion, const UlidReached *table, Script
 	{
 		Form_pg_attribute form = ulid_column(table->relid, attnum);
 		const char *column = quote_identifier(NameStr(form->attname));
-		char	   *new_default = ulid_new_default(conversion, table, attnum);
+		char	   *type = format_type_be_qualified(ulid_new_type(target, form->atttypid));
+		char	   *new_default = ulid_new_default(target, form);
 
 		if (form->atthasdef)
 			script->before = lappend(script->before, psprintf("ALTER TABLE ONLY %s ALTER %s DROP DEFAULT;", name, column));
@@ -85,7 +64,7 @@ convert_table(const UlidConversion *conversion, const UlidReached *table, Script
 	}
 }
 
-/* The key's own table first, as an application would take them */
+/* The table that was named first goes first, as an application would take them */
 static char *
 lock_statement(const UlidConversion *conversion, List *names)
 {
@@ -132,7 +111,9 @@ ulid_write_statements(const UlidConversion *conversion)
 		convert_table(conversion, lfirst(cell), &script);
 	script.names = ulid_sorted_lines(script.names);
 
-	lines = lcons(lock_statement(conversion, script.names), ulid_drop_dependents(conversion));
+	lines = list_make2(lock_statement(conversion, script.names),
+					   psprintf("PERFORM %s.%s;  -- checks the rows", quote_identifier(get_namespace_name(ulid_schema())), conversion->call));
+	lines = list_concat(lines, ulid_drop_dependents(conversion));
 	lines = list_concat(lines, ulid_sorted_lines(script.before));
 	lines = list_concat(lines, ulid_sorted_lines(script.changes));
 	lines = list_concat(lines, ulid_sorted_lines(script.after));

@@ -21,20 +21,6 @@
 
 #include "partition/partition.h"
 
-/* A scheduled job that quietly did nothing would go unnoticed. */
-void
-ulid_refuse_nulls(FunctionCallInfo fcinfo)
-{
-	for (int i = 0; i < PG_NARGS(); i++)
-	{
-		if (PG_ARGISNULL(i))
-			ereport(ERROR,
-					(errcode(ERRCODE_NULL_VALUE_NOT_ALLOWED),
-					 errmsg("argument %d of %s() must not be null",
-							i + 1, get_func_name(fcinfo->flinfo->fn_oid))));
-	}
-}
-
 /*
  * Lock the parent as strongly as the work needs, and read its partitions.
  * Returns false, with no lock, if there is no work.

@@ -44,7 +44,6 @@ extern TimestampTz ulid_partition_until(const UlidPartition *partition);
 extern void ulid_return_partition(FunctionCallInfo fcinfo, const UlidPartition *partition);
 
 /* command.c */
-extern void ulid_refuse_nulls(FunctionCallInfo fcinfo);
 extern bool ulid_lock_parent(UlidParent *parent, Oid relid, UlidLockChooser choose, void *arg);
 extern void ulid_refuse_detaching(const UlidParent *parent, const UlidPartition *partition);
 extern void ulid_hint_if_in_use(void *arg);
