@@ -218,3 +218,22 @@ CREATE FUNCTION ulid_migration_sql(columns text[], to_type regtype DEFAULT 'ulid
 	SET search_path = pg_catalog, pg_temp;
 COMMENT ON FUNCTION ulid_migration_sql(text[], regtype, boolean, boolean) IS
 	'the statements that turn columns, and all that refers to them, into ids';
+
+--
+-- Feeds
+--
+
+-- Everyone may dump it, and the database's owner restore it.
+CREATE SEQUENCE ulid_feed_lease MINVALUE 0;
+GRANT SELECT ON ulid_feed_lease TO PUBLIC;
+GRANT UPDATE ON ulid_feed_lease TO pg_database_owner;
+COMMENT ON SEQUENCE ulid_feed_lease IS 'the millisecond below which gen_feed_ulid() may have made ids';
+SELECT pg_catalog.pg_extension_config_dump('ulid_feed_lease', '');
+
+-- It may have to renew the lease.
+ALTER FUNCTION ulid_feed_horizon() PARALLEL UNSAFE;
+
+CREATE FUNCTION ulid_feed_guard() RETURNS trigger
+	AS 'MODULE_PATHNAME'
+	LANGUAGE C VOLATILE PARALLEL UNSAFE;
+COMMENT ON FUNCTION ulid_feed_guard() IS 'refuse an id that the readers of a feed could miss';

@@ -4,7 +4,7 @@
  */
 #include "postgres.h"
 
-#include "generate/generate.h"
+#include "feed/feed.h"
 #include "planner/planner.h"
 
 PG_MODULE_MAGIC_EXT(.name = "ulid",.version = ULID_VERSION);
@@ -28,8 +28,9 @@ ulid_boundary_joinsel(PG_FUNCTION_ARGS)
 void
 _PG_init(void)
 {
-	static const UlidArea *const areas[] = {&ulid_sequence_area, &ulid_feed_area, NULL};
+	static const UlidArea *const areas[] = {&ulid_sequence_area, &ulid_counters_area, &ulid_feed_area, NULL};
 
 	ulid_reserve(areas);
+	ulid_watch_invalidations();
 	ulid_install_planner_hooks();
 }

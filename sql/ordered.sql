@@ -2,8 +2,7 @@
 -- gen_ordered_ulid(): increasing, unguessable, and a version 7 UUID
 --
 CREATE TEMP TABLE made AS
-SELECT n, clock_timestamp() AS before, gen_ordered_ulid() AS id, clock_timestamp() AS after
-FROM (SELECT generate_series(1, 20000)) s (n);
+SELECT n, gen_ordered_ulid() AS id FROM (SELECT generate_series(1, 20000)) s (n);
 
 -- The fields, read from the UUID's text.  A tick is 1/4096 of a millisecond.
 CREATE FUNCTION pg_temp.tick(id ulid) RETURNS bigint LANGUAGE sql
@@ -13,9 +12,7 @@ RETURN floor(extract(epoch FROM t) * 4096000);
 CREATE FUNCTION pg_temp.tail(id ulid) RETURNS bigint LANGUAGE sql
 RETURN substring(('x' || right(encode(id::bytea, 'hex'), 16))::bit(64) FROM 3)::bit(62)::bigint;
 
-SELECT bool_and(id::uuid::text ~ '^.{14}7.{4}[89ab]') AS version_and_variant,
-	bool_and(pg_temp.tick(id) BETWEEN pg_temp.tick(before) AND pg_temp.tick(after) + 4096) AS on_the_clock
-FROM made;
+SELECT bool_and(id::uuid::text ~ '^.{14}7.{4}[89ab]') AS version_and_variant FROM made;
 
 -- In a tight loop, where most ids are steps.  A step of under 2^30 has a chance
 -- of 1 in 2^30, so one may occur, but not two.

@@ -24,7 +24,8 @@ sub generate_at
 	  . "INSERT INTO ids (id) SELECT $generator FROM generate_series(1, 1000);\n"
 	  for @times;
 
-	# The shared generator remembers the last run.
+	# The shared generator and the feed remember the last run.
+	sql($node, "SELECT setval('ulid_feed_lease', 0)");
 	{
 		local %ENV = (%ENV, %$faked);
 		$node->restart;
@@ -89,5 +90,8 @@ is_deeply(carried_times(), \@times, 'gen_ulid(): follows the clock');
 like(generate_at('gen_ulid()', '1969-12-31 23:59:00'),
 	qr/ERROR:  22008: system clock is out of range/,
 	'gen_ulid(): a clock before 1970 is an error');
+
+# 2024-01-01 12:00:00 is 018cc4e5-2200, and half a millisecond is 0x800 of 0x1000.
+like(sql($node, set_clock("$noon.0005") . 'SELECT gen_ordered_ulid()::uuid'), qr/^018cc4e5-2200-7800-/, 'an ordered id is on the clock');
 
 done_testing();

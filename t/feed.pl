@@ -5,7 +5,7 @@ use warnings;
 use PostgreSQL::Test::Utils;
 use Session;
 use Test::More;
-use UlidTest qw(start_node sql error_of build_library);
+use UlidTest qw(start_node sql error_of examples build_library);
 
 my $node = start_node('feed', conf => [ 'fsync = off', 'autovacuum = off' ], init => [ allows_streaming => 1 ]);
 my ($writer, $reader, $other);
@@ -58,7 +58,51 @@ is($reader->ask("$poll; COMMIT"), 'a', 'REPEATABLE READ');
 overtake();
 $reader->ask("BEGIN; DECLARE c CURSOR FOR $poll");
 $writer->ask('COMMIT');
-is($reader->ask("$poll; FETCH c; $poll; COMMIT"), "abc\na\nabc", 'a cursor keeps to its own snapshot');
+is($reader->ask("$poll; FETCH c; $poll; COMMIT"), "a\na\na", 'an open cursor holds it to its snapshot');
+
+# The outer query's snapshot is older than the commit, and the function's own is newer.
+overtake();
+$other->ask('SELECT pg_advisory_lock(1)');
+$reader->ask('CREATE FUNCTION wrapped() RETURNS ulid LANGUAGE plpgsql
+	AS $$BEGIN PERFORM pg_advisory_xact_lock(1); RETURN (SELECT ulid_feed_horizon() FROM outbox LIMIT 1); END$$');
+$reader->block("SELECT string_agg(name, '' ORDER BY id) FROM outbox WHERE id < wrapped()");
+$writer->ask('COMMIT');
+$other->ask('SELECT pg_advisory_unlock(1)');
+is($reader->result, 'a', 'a call through a volatile function');
+
+overtake();
+$reader->start("DO \$\$BEGIN WHILE ($poll) <> 'abc' LOOP PERFORM pg_sleep(0.01); END LOOP; END\$\$");
+$writer->ask('COMMIT');
+is($reader->result, '', 'a loop in a procedure sees it move');
+
+$other->ask("CREATE TABLE parted (id ulid DEFAULT gen_feed_ulid(), name text) PARTITION BY LIST (name);
+	CREATE TABLE parted_ac PARTITION OF parted FOR VALUES IN ('a', 'c'); CREATE TABLE parted_b (LIKE parted);
+	INSERT INTO parted (name) VALUES ('a')");
+is($reader->ask('PREPARE p AS ' . $poll =~ s/outbox/parted/r . '; BEGIN; EXECUTE p'), 'a', 'a cached plan');
+$other->ask("ALTER TABLE parted ATTACH PARTITION parted_b FOR VALUES IN ('b'); INSERT INTO parted (name) VALUES ('b'), ('c')");
+is($reader->ask('EXECUTE p; COMMIT; EXECUTE p'), "?\nabc", 'gets NULL once a partition is attached under it');
+
+my ($stalled) = examples('docs/feeds.md', 'sql', 'When a feed stalls');
+$writer->ask('BEGIN; SAVEPOINT s; SELECT gen_feed_ulid(); ROLLBACK TO s');
+$other->ask('BEGIN; SELECT ulid_feed_horizon(), pg_current_xact_id()');
+is(sql($node, $stalled) =~ s/\|.*//r, $writer->ask('SELECT pg_backend_pid()'), "the manual's query finds the writer alone");
+$_->ask('COMMIT') for $writer, $other;
+
+for my $type (qw(ulid ulid_lower uuid))
+{
+	my $earlier = sql($node, "CREATE TABLE guarded (n integer, id $type DEFAULT gen_feed_ulid());
+		CREATE TRIGGER guard AFTER INSERT OR UPDATE OF id ON guarded FOR EACH ROW EXECUTE FUNCTION ulid_feed_guard('id');
+		INSERT INTO guarded SELECT generate_series(1, 3); UPDATE guarded SET id = id; UPDATE guarded SET id = DEFAULT;
+		SELECT gen_feed_ulid()::uuid");
+
+	like(error_of($node, $_), qr/23514/, "$type: the guard refuses $_")
+	  for map { ("INSERT INTO guarded VALUES (0, $_)", "BEGIN; SELECT gen_feed_ulid(), pg_sleep(0.002); UPDATE guarded SET id = $_") }
+	  "'$earlier'", 'gen_ordered_ulid()', "gen_ulid(now() + '1 day')", 'NULL';
+	sql($node, 'DROP TABLE guarded');
+}
+like(error_of($node, "BEGIN; CREATE TRIGGER t $_->[0] INSERT ON outbox FOR EACH ROW EXECUTE FUNCTION ulid_feed_guard($_->[1]);" . add('x')),
+	qr/$_->[2]/, "a guard that is set up wrongly: @$_")
+  for [qw(BEFORE id 39P01)], [ 'AFTER', '', '39P01' ], [qw(AFTER absent 42703)], [qw(AFTER name 42804)];
 
 overtake('SAVEPOINT s');
 is($reader->ask($poll), 'a', 'a writer in a savepoint');
@@ -121,10 +165,14 @@ $standby->stop;
 $node->append_conf('postgresql.conf', 'max_prepared_transactions = 2');
 $node->restart;
 connect_all();
+$writer->ask('BEGIN; SELECT gen_feed_ulid()');
+is($reader->ask("SELECT ulid_feed_horizon() > now() - interval '1 minute'"), 't', 'just after a start, the horizon has a true time');
+$writer->ask('ROLLBACK');
 is($reader->ask($poll), 'abc', 'the rows from before a restart are found');
 overtake();
 $writer->ask("PREPARE TRANSACTION 'b'");
 is($reader->ask("$churn; $poll"), 'a', 'a prepared transaction holds the horizon');
+like(sql($node, $stalled), qr/\A\|b\|/, "which the manual's query names");
 $node->stop('immediate');
 $node->start;
 is(sql($node, $poll), '?', 'across a crash too');

@@ -32,7 +32,6 @@ extern void *ulid_attach(const UlidArea *area);
 extern void ulid_reserve(const UlidArea *const *areas);
 
 extern const UlidArea ulid_sequence_area;
-extern const UlidArea ulid_feed_area;
 
 /* Since 1970 */
 static inline int64

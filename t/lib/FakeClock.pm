@@ -7,7 +7,7 @@ use warnings;
 use Exporter 'import';
 use PostgreSQL::Test::Utils;
 
-our @EXPORT_OK = qw(frozen_at movable_from set_clock);
+our @EXPORT_OK = qw(frozen_at movable_from move_clock set_clock);
 
 my $file;
 
@@ -45,6 +45,16 @@ sub set_clock
 	my ($time) = @_;
 
 	return "\\! echo '$time' > '$file.new' && mv '$file.new' '$file'\n";
+}
+
+# The same at once.  A time like "-60" is an offset from the true clock.
+sub move_clock
+{
+	my ($time) = @_;
+
+	append_to_file("$file.new", "$time\n");
+	rename "$file.new", $file or die $!;
+	return;
 }
 
 1;

@@ -1,11 +1,11 @@
 /*
- * feed.c
- *	  Ids that a reader can poll for without missing one.
+ * horizon.c
+ *	  The ids of a feed, and the horizon below which none is yet to appear.
  *
  * The promise: a row whose id was made here by the transaction that inserted it,
  * and is below the horizon, is visible to the caller's snapshot or never will be.
  *
- * Each id takes a tick above a shared counter, and raises the counter to it.
+ * Each id takes a tick above its database's counter, and raises that to it.
  * Before its first, a transaction leaves a note of its xid and of the counter, so
  * all its ids lie above its note.  A reader reads the counter and then the notes.
  * Its horizon is just above the lowest of the counter and of the notes whose
@@ -23,6 +23,9 @@
  *	 The snapshot may be older than that sighting.
  * - A restart or a promotion leaves no notes, though a prepared transaction or a
  *	 snapshot from the standby may live on.
+ *
+ * counter.c keeps the counter from going back.  reader.c sees to a caller with
+ * several snapshots, or with a plan that lacks a partition.
  */
 #include "postgres.h"
 
@@ -30,17 +33,19 @@
 #include "access/twophase.h"
 #include "access/xact.h"
 #include "access/xlog.h"
+#include "common/hashfn.h"
 #include "miscadmin.h"
-#include "port/atomics.h"
+#include "storage/lmgr.h"
 #include "storage/lwlock.h"
 #include "storage/procarray.h"
 #include "tcop/utility.h"
 #include "utils/hsearch.h"
 #include "utils/memutils.h"
+#include "utils/resowner.h"
 #include "utils/snapmgr.h"
 
 #include "core/ordered.h"
-#include "generate/generate.h"
+#include "feed/feed.h"
 
 PG_FUNCTION_INFO_V1(gen_feed_ulid);
 PG_FUNCTION_INFO_V1(ulid_feed_horizon);
@@ -61,7 +66,6 @@ typedef struct Note
 
 typedef struct Feed
 {
-	pg_atomic_uint64 counter;
 	LWLock		lock;			/* for all that follows */
 	uint64		first_xid;		/* the next one when the ring was first used */
 	uint64		forgotten;		/* the highest ended_before that is gone */
@@ -69,14 +73,9 @@ typedef struct Feed
 	Note		notes[FLEXIBLE_ARRAY_MEMBER];
 } Feed;
 
-/* Of the snapshots with one xmax, a later one has fewer running transactions. */
 typedef struct Horizon
 {
-	struct
-	{
-		TransactionId xmax;
-		uint32		running;
-	}			snapshot;
+	uint64		snapshot;		/* a hash of what it does not see */
 	uint64		tick;
 } Horizon;
 
@@ -84,6 +83,10 @@ static Feed *feed;
 
 /* Those that this transaction has been given */
 static HTAB *horizons;
+
+/* The last transaction here that made ids, and its first and last */
+static uint64 noted_xid;
+static UlidRange made;
 
 static int
 ring_length(void)
@@ -102,7 +105,6 @@ init_feed(void *memory)
 {
 	Feed	   *area = memset(memory, 0, feed_size());
 
-	pg_atomic_init_u64(&area->counter, 0);
 	LWLockInitialize(&area->lock, ulid_new_tranche("ulid feed"));
 }
 
@@ -121,36 +123,24 @@ widen(TransactionId xid, uint64 next)
 	return next - (TransactionId) (next - xid);
 }
 
-static void
-open_feed(const char *function)
+/* Returns the lease's sequence. */
+static Oid
+open_feed(FunctionCallInfo fcinfo, const char *function)
 {
-	Feed	   *area;
-
-	if (likely(feed != NULL))
-		return;
-
 	/* A standby cannot see the notes of its primary. */
 	PreventCommandDuringRecovery(function);
 
-	area = ulid_attach(&ulid_feed_area);
-	LWLockAcquire(&area->lock, LW_EXCLUSIVE);
-	if (area->first_xid == 0)
-		area->first_xid = next_xid();
-	LWLockRelease(&area->lock);
-	feed = area;
-}
+	if (feed == NULL)
+	{
+		Feed	   *area = ulid_attach(&ulid_feed_area);
 
-/* Raise the counter by the step, or to the clock if that is more. */
-static uint64
-advance(int64 us, uint64 step)
-{
-	uint64		old = pg_atomic_read_u64(&feed->counter);
-	uint64		tick;
-
-	do
-		tick = Max(old + step, ulid_tick_of(us));
-	while (!pg_atomic_compare_exchange_u64(&feed->counter, &old, tick));
-	return tick;
+		LWLockAcquire(&area->lock, LW_EXCLUSIVE);
+		if (area->first_xid == 0)
+			area->first_xid = next_xid();
+		LWLockRelease(&area->lock);
+		feed = area;
+	}
+	return ulid_open_counter(fcinfo->flinfo->fn_oid);
 }
 
 static void
@@ -166,7 +156,7 @@ mark_if_ended(Note *note)
 
 /* The ring is longer than the open transactions are many, so the search ends. */
 static void
-leave_note(uint64 xid)
+leave_note(uint64 xid, uint64 tick)
 {
 	int			length = ring_length();
 	Note	   *note;
@@ -182,48 +172,77 @@ leave_note(uint64 xid)
 	feed->forgotten = Max(feed->forgotten, note->ended_before);
 	*note = (Note)
 	{
-		.xid = xid,.tick = pg_atomic_read_u64(&feed->counter),.database = MyDatabaseId
+		.xid = xid,.tick = tick,.database = MyDatabaseId
 	};
 	LWLockRelease(&feed->lock);
+}
+
+/* The lock shows in pg_locks who holds a feed back, and like the note it outlasts a savepoint. */
+static void
+begin_writing(FunctionCallInfo fcinfo, int64 us)
+{
+	Oid			sequence = open_feed(fcinfo, "gen_feed_ulid()");
+	uint64		xid = U64FromFullTransactionId(GetTopFullTransactionId());
+	ResourceOwner owner = CurrentResourceOwner;
+
+	CurrentResourceOwner = TopTransactionResourceOwner;
+	if (OidIsValid(sequence))
+		LockRelationOid(sequence, RowShareLock);
+	CurrentResourceOwner = owner;
+
+	leave_note(xid, ulid_advance_counter(us, 0));
+	noted_xid = xid;
+	ulid_set_last_of(&made.min, ULID_MAX_MS);
+}
+
+static bool
+is_writing(void)
+{
+	return noted_xid != 0 && noted_xid == U64FromFullTransactionId(GetTopFullTransactionIdIfAny());
 }
 
 Datum
 gen_feed_ulid(PG_FUNCTION_ARGS)
 {
-	static uint64 noted_xid;
 	static bool warned;
 	int64		us = ulid_clock_us();
 	Ulid	   *id = palloc(sizeof(Ulid));
-	uint64		xid;
 	uint64		tick;
 
-	open_feed("gen_feed_ulid()");
-	xid = U64FromFullTransactionId(GetTopFullTransactionId());
-	if (xid != noted_xid)
-		leave_note(xid);
-	noted_xid = xid;
-
-	tick = advance(us, 1);
+	if (!is_writing())
+		begin_writing(fcinfo, us);
+	tick = ulid_advance_counter(us, 1);
 	ulid_set_ordered(id, Min(tick, ULID_MAX_TICK), ulid_load_word(ulid_draw_randomness()));
 	if (tick > ULID_MAX_TICK)
 		ulid_overflow_error(id);
 	ulid_check_lag(id, us / ULID_USECS_PER_MS, &warned);
+
+	if (ulid_compare(id, &made.min) < 0)
+		made.min = *id;
+	made.max = *id;
 	PG_RETURN_ULID_P(id);
+}
+
+/* Any id between this transaction's first and last lies above its note, and below the counter. */
+bool
+ulid_is_covered(const Ulid *id)
+{
+	return is_writing() && ulid_compare(id, &made.min) >= 0 && ulid_compare(id, &made.max) <= 0;
 }
 
 /* The first tick that is not safe to read, or NO_HORIZON */
 static uint64
-find_horizon(Snapshot snapshot)
+find_horizon(Snapshot snapshot, uint64 counter)
 {
 	uint64		own = U64FromFullTransactionId(GetTopFullTransactionIdIfAny());
 	uint64		next = next_xid();
 	uint64		xmin = widen(snapshot->xmin, next);
+	uint64		lowest = counter;
 	int			length = ring_length();
 	bool		complete;
 
-	/* To the clock, or after a restart no row would be below the horizon. */
-	uint64		lowest = advance(ulid_clock_us(), 0);
-
+	if (snapshot->takenDuringRecovery || counter == NO_HORIZON)
+		return NO_HORIZON;
 	LWLockAcquire(&feed->lock, LW_SHARED);
 	for (int i = 0; i < length; i++)
 	{
@@ -246,39 +265,63 @@ forget_horizons(void *arg)
 	horizons = NULL;
 }
 
-/* One for each snapshot.  A scan in which it turned to NULL would skip rows. */
-static uint64
-horizon_of(Snapshot snapshot)
+static Horizon *
+look_up(Snapshot snapshot, HASHACTION action)
 {
-	Horizon		wanted = {{snapshot->xmax, snapshot->xcnt}, NO_HORIZON};
-	Horizon    *known;
+	uint64		key = hash_bytes_extended((const unsigned char *) snapshot->xip, (int) (snapshot->xcnt * sizeof(TransactionId)),
+										  (uint64) snapshot->xmax << 1 | snapshot->takenDuringRecovery);
 
-	if (snapshot->takenDuringRecovery)
-		return NO_HORIZON;
 	if (horizons == NULL)
 	{
 		static MemoryContextCallback callback = {.func = forget_horizons};
-		HASHCTL		control = {.keysize = sizeof(wanted.snapshot),.entrysize = sizeof(Horizon),.hcxt = TopTransactionContext};
+		HASHCTL		control = {.keysize = sizeof(uint64),.entrysize = sizeof(Horizon),.hcxt = TopTransactionContext};
 
 		horizons = hash_create("ulid feed horizons", 4, &control, HASH_ELEM | HASH_BLOBS | HASH_CONTEXT);
 		MemoryContextRegisterResetCallback(TopTransactionContext, &callback);
 	}
+	return hash_search(horizons, &key, action, NULL);
+}
 
-	if ((known = hash_search(horizons, &wanted, HASH_FIND, NULL)) != NULL)
+/*
+ * The lowest of those for the open snapshots.  Each keeps the one that it was
+ * first given, because a scan in which it changed would skip rows.
+ */
+static uint64
+caller_horizon(FunctionCallInfo fcinfo)
+{
+	Horizon    *known = look_up(GetActiveSnapshot(), HASH_FIND);
+	uint64		lowest = ULID_MAX_TICK;
+	List	   *unknown = NIL;
+	uint64		counter;
+	ListCell   *cell;
+
+	if (known != NULL)
 		return known->tick;
-	wanted.tick = find_horizon(snapshot);
-	*(Horizon *) hash_search(horizons, &wanted, HASH_ENTER, NULL) = wanted;
-	return wanted.tick;
+	open_feed(fcinfo, "ulid_feed_horizon()");
+
+	/* To the clock, so that the horizon's time tells the lag */
+	counter = ulid_advance_counter(ulid_clock_us(), 0);
+	if (ulid_plan_may_be_stale())
+		counter = NO_HORIZON;
+	foreach(cell, ulid_open_snapshots())
+	{
+		uint64		tick = (known = look_up(lfirst(cell), HASH_FIND)) != NULL ? known->tick : find_horizon(lfirst(cell), counter);
+
+		lowest = Min(lowest, tick);
+		if (known == NULL)
+			unknown = lappend(unknown, lfirst(cell));
+	}
+	foreach(cell, unknown)
+		look_up(lfirst(cell), HASH_ENTER)->tick = lowest;
+	return lowest;
 }
 
 Datum
 ulid_feed_horizon(PG_FUNCTION_ARGS)
 {
-	uint64		tick;
+	uint64		tick = caller_horizon(fcinfo);
 	Ulid	   *id;
 
-	open_feed("ulid_feed_horizon()");
-	tick = horizon_of(GetActiveSnapshot());
 	if (tick == NO_HORIZON)
 		PG_RETURN_NULL();
 	id = palloc(sizeof(Ulid));

@@ -1,0 +1,26 @@
+/*
+ * feed.h
+ *	  Ids that a reader can poll for without missing one.  horizon.c says how.
+ */
+#ifndef ULID_FEED_H
+#define ULID_FEED_H
+
+#include "nodes/pg_list.h"
+
+#include "generate/generate.h"
+
+/* counter.c */
+extern const UlidArea ulid_counters_area;
+extern Oid	ulid_open_counter(Oid funcid);
+extern uint64 ulid_advance_counter(int64 us, uint64 step);
+
+/* reader.c */
+extern void ulid_watch_invalidations(void);
+extern List *ulid_open_snapshots(void);
+extern bool ulid_plan_may_be_stale(void);
+
+/* horizon.c */
+extern const UlidArea ulid_feed_area;
+extern bool ulid_is_covered(const Ulid *id);
+
+#endif							/* ULID_FEED_H */
