@@ -26,7 +26,7 @@ BEGIN
 	FOREACH op IN ARRAY operators LOOP
 		query := format('SELECT count(*) FROM answers p WHERE op = %1$L AND
 			(SELECT ARRAY[count(*), sum(n)] FROM indexed WHERE id %1$s p.id) <> want', op);
-		indexed := EXISTS (SELECT FROM plan(query) line WHERE line ~ 'Index Cond: \(id ');
+		indexed := EXISTS (SELECT FROM plan(query) line WHERE line ~ 'Index Cond: \(+id\M');
 		EXECUTE query INTO wrong;
 		RETURN NEXT;
 	END LOOP;
@@ -47,6 +47,14 @@ SELECT * FROM pg_temp.try_index('gin (id)', '{<, <=, =, >=, >}');
 SELECT * FROM pg_temp.try_index('gist (id)', '{<, <=, =, <>, >=, >}', refill => true);
 SELECT * FROM pg_temp.try_index('gin (id)', '{<, <=, =, >=, >}', refill => true);
 
+
+-- The same for ulid_lower
+ALTER TABLE indexed ALTER id TYPE ulid_lower;
+SELECT definition, bool_and(r.indexed) AS indexed, sum(wrong) AS wrong
+FROM unnest(ARRAY['btree (id)', 'hash (id)', 'gist (id)', 'gin (id)', 'brin (id) WITH (pages_per_range = 2)',
+		'brin (id ulid_lower_minmax_multi_ops)', 'brin (id ulid_bloom_ops)']) definition,
+	pg_temp.try_index(definition, CASE WHEN definition ~ 'hash|bloom' THEN '{=}' ELSE '{<, =}' END::text[]) r
+GROUP BY 1 ORDER BY 1;
 DROP TABLE indexed;
 
 -- BRIN looks its operators up by the column's type, which for a domain has none.

@@ -17,7 +17,8 @@ CREATE INDEX ON plain.e (created_at);
 CREATE INDEX ON plain.e (tenant, created_at);
 
 CREATE TEMP TABLE designs (name, type, stored) AS
-VALUES ('viewed', 'ulid', false), ('stored', 'ulid', true), ('uuid_viewed', 'uuid', false), ('uuid_stored', 'uuid', true);
+VALUES ('viewed', 'ulid', false), ('stored', 'ulid', true), ('uuid_viewed', 'uuid', false), ('uuid_stored', 'uuid', true),
+	('lower_viewed', 'ulid_lower', false), ('lower_stored', 'ulid_lower', true);
 SELECT format('CREATE SCHEMA %1$s;
 	CREATE TABLE %1$s.t (id %2$s, tenant integer, rank integer, body text %3$s) WITH (autovacuum_enabled = off);
 	INSERT INTO %1$s.t SELECT id, tenant, rank, body FROM plain.e;
@@ -34,7 +35,7 @@ CREATE STATISTICS uuid_stored.s ON (id::ulid::timestamptz) FROM uuid_stored.t;
 
 CREATE TEMP TABLE spans AS SELECT timestamptz '2026-01-10' + n % 5 * interval '1 day' AS since FROM generate_series(1, 2000) n;
 CREATE TEMP TABLE tenants AS SELECT generate_series(1, 3) AS tenant;
-VACUUM ANALYZE plain.e, viewed.t, stored.t, uuid_viewed.t, uuid_stored.t, spans, tenants;
+VACUUM ANALYZE plain.e, viewed.t, stored.t, uuid_viewed.t, uuid_stored.t, lower_viewed.t, lower_stored.t, spans, tenants;
 
 CREATE TEMP TABLE cases (query) AS SELECT unnest(ARRAY[
 	$$SELECT * FROM @ WHERE created_at >= '2026-01-10' AND created_at < '2026-01-11'$$,
@@ -155,4 +156,4 @@ FROM unnest('{viewed, stored}'::text[]) name,
 	unnest(ARRAY['SELECT FROM spans JOIN @ ON created_at = since', 'SELECT FROM @ a JOIN @ b USING (created_at)']) query;
 
 SET client_min_messages = warning;
-DROP SCHEMA plain, viewed, stored, uuid_viewed, uuid_stored CASCADE;
+DROP SCHEMA plain, viewed, stored, uuid_viewed, uuid_stored, lower_viewed, lower_stored CASCADE;

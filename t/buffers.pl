@@ -19,6 +19,7 @@ my %designs = (
 	plain_parted => [ 'ulid', 'timestamptz', 'created_at' ],
 	stored => [ 'ulid', $stored, 'id', 'plain' ],
 	viewed => [ 'ulid', undef, 'id', 'plain' ],
+	lowered => [ 'ulid_lower', $stored, 'id', 'plain' ],
 	uuids => [ 'uuid', $stored, 'id', 'plain' ],
 	both_indexed => [ 'ulid', $stored, 'id', 'plain' ],
 	stored_parted => [ 'ulid', $stored, 'id', 'plain_parted' ]);

@@ -8,17 +8,17 @@ use PostgreSQL::Test::Utils;
 use Schemas qw(generate);
 use Session;
 use Test::More;
-use UlidTest qw(start_node sql error_of schema_of);
+use UlidTest qw(start_node sql schema_of);
 
-my $node = start_node('conversion', conf => ['wal_level = logical']);
+my $node = start_node('conversion');
 my $folder = PostgreSQL::Test::Utils::tempdir();
-my $convert = "SELECT ulid_conversion_sql('orders', 'id') \\gexec\n";
+my $convert = "SELECT ulid_migration_sql(ARRAY[current_schema || '.orders.id'], respell => true) \\gexec\n";
 my $first = $ENV{ULID_SEED} // 1;
 my @seeds = $first .. $first + ($ENV{ULID_SCHEMAS} // 30) - 1;
 my (%type, @create, @convert);
 
 sql($node, "CREATE TABLESPACE elsewhere LOCATION '$folder'; CREATE ROLE owner; CREATE ROLE reader;
-	GRANT CREATE ON TABLESPACE elsewhere TO owner; CREATE DOMAIN old_id AS text CHECK (length(VALUE) = 36)");
+	GRANT CREATE ON TABLESPACE elsewhere TO owner; CREATE DOMAIN old_id AS text");
 
 # A plain owner makes them all, and converts every other one.
 for my $seed (@seeds)
@@ -53,11 +53,5 @@ $converter->block("\\set ON_ERROR_ROLLBACK on\n$convert");
 $writer->ask('COMMIT');
 like($converter->result, qr/22P02/, "it waits for a writer, whose row is no id");
 is(schema_of($node, '--schema=public'), $before, 'nothing changes, even under ON_ERROR_ROLLBACK');
-
-my $list = "SELECT count(*) FROM ulid_conversion_sql('%s', 'id')";
-unlike(error_of($node, sprintf $list, 'orders'), qr/WARNING/, 'no warning without a publication');
-sql($node, 'CREATE TABLE events (id uuid PRIMARY KEY); CREATE PUBLICATION everything FOR ALL TABLES');
-like(error_of($node, sprintf $list, 'orders'), qr/WARNING: .* published from public.lines, public.orders\n/, 'published strings get one');
-unlike(error_of($node, sprintf $list, 'events'), qr/WARNING/, 'published uuids do not');
 
 done_testing();

@@ -9,18 +9,23 @@ use UlidTest qw(start_node sql);
 
 my $node = start_node('dump');
 my $folder = PostgreSQL::Test::Utils::tempdir();
-my $fingerprint = create_original($node);
 
-sql($node, "CREATE DATABASE $_") for qw(plain custom dropped);
+for my $type (qw(ulid ulid_lower))
+{
+	sql($node, "DROP DATABASE IF EXISTS $_") for qw(original plain custom);
+	sql($node, "CREATE DATABASE $_") for qw(plain custom);
+	my $fingerprint = create_original($node, $type);
 
-$node->command_ok([ 'pg_dump', '-f', "$folder/plain", 'original' ], 'plain dump');
-$node->command_ok([ 'psql', '-X', '-v', 'ON_ERROR_STOP=1', '-f', "$folder/plain", 'plain' ], 'plain restore');
-check_restored($node, 'plain', $fingerprint);
+	$node->command_ok([ 'pg_dump', '-f', "$folder/plain", 'original' ], "$type: plain dump");
+	$node->command_ok([ 'psql', '-X', '-v', 'ON_ERROR_STOP=1', '-f', "$folder/plain", 'plain' ], "$type: plain restore");
+	check_restored($node, 'plain', $fingerprint);
 
-$node->command_ok([ 'pg_dump', '-Fc', '-f', "$folder/custom", 'original' ], 'custom dump');
-$node->command_ok([ 'pg_restore', '--jobs=4', '-d', 'custom', "$folder/custom" ], 'parallel restore');
-check_restored($node, 'custom', $fingerprint);
+	$node->command_ok([ 'pg_dump', '-Fc', '-f', "$folder/custom", 'original' ], "$type: custom dump");
+	$node->command_ok([ 'pg_restore', '--jobs=4', '-d', 'custom', "$folder/custom" ], "$type: parallel restore");
+	check_restored($node, 'custom', $fingerprint);
+}
 
+sql($node, 'CREATE DATABASE dropped');
 my $catalogs = 'SELECT ' . join ', ', map { "(SELECT count(*) FROM pg_$_)" }
   qw(type proc aggregate operator cast opclass opfamily amop amproc depend description);
 my $before = sql($node, $catalogs, 'dropped');

@@ -4,10 +4,10 @@ use warnings;
 
 use PostgreSQL::Test::Utils;
 use Test::More;
-use UlidTest qw(start_node sql error_of examples wait_for);
+use UlidTest qw(start_node sql error_of examples wait_for run_pgbench schema_of);
 
 my $page = 'docs/migration.md';
-my $node = start_node('migration');
+my $node = start_node('migration', init => [ allows_streaming => 'logical' ]);
 my $known = '01HTQW311N1KR5G0Y75M3EF00H';
 my $files = "SELECT pg_relation_filenode('orders'), pg_relation_filenode('order_lines')";
 
@@ -39,83 +39,49 @@ sub check_converted
 	return;
 }
 
-my ($show, $convert, $find, $rename) = examples($page, 'sql', 'Converting a key');
+my ($migrate, $convert) = examples($page, 'sql', 'Converting a schema');
 
 create_tables('uuid', 'gen_random_uuid()', "'018eafc1-8435-0cf0-5803-c72d06e78011'");
 my $before = sql($node, $files);
-like(sql($node, $show), qr/\ABEGIN;.*COMMIT;/s, 'the statements can be read first');
 sql($node, $convert);
 is(sql($node, $files), $before, 'uuid: no table is rewritten');
 check_converted('uuid');
 
-for my $type ('text', 'char(26)')
-{
-	my $odd = 'OIhtqw3LLN1KR5G0Y75M3EF00H';
-
-	create_tables($type, 'md5(random()::text)', "'$odd'");
-	sql($node, "INSERT INTO orders VALUES ('$known'), ('pending')");
-	is_deeply(
-		[ sort map { s/ *\|/|/r } split /\n/, sql($node, $find) ],
-		[ "$known|same id as another row", "$odd|same id as another row", 'pending|not a ULID' ],
-		"$type: bad rows are found");
-	sql($node, "DELETE FROM orders WHERE id <> '$odd'");
-	sql($node, $convert);
-	check_converted($type);
-}
+create_tables('char(26)', 'md5(random()::text)', "'$known'");
+sql($node, "CREATE TABLE loose (id char(26)); CREATE VIEW constant AS SELECT ''::char(26); $migrate");
+check_converted('char(26)');
+is(sql($node, "INSERT INTO loose VALUES ('$known') RETURNING pg_typeof(id)"), 'ulid', 'the query picks a column that has no foreign key');
 
 create_tables('bytea', 'uuid_send(gen_random_uuid())', "'\\x018eafc184350cf05803c72d06e78011'");
 sql($node, $convert);
 check_converted('bytea');
 
 sql($node, 'CREATE DATABASE domain');
-sql($node, 'CREATE DOMAIN ulid AS text CHECK (length(VALUE) = 26)', 'domain');
+sql($node, 'CREATE DOMAIN ulid AS text', 'domain');
 create_tables('ulid', 'md5(random()::text)', "'$known'", 'domain');
-sql($node, "$rename $convert", 'domain');
+sql($node, "ALTER DOMAIN ulid RENAME TO old_ulid; CREATE EXTENSION ulid; $convert", 'domain');
 check_converted('a domain called ulid', 'domain');
 
-# Writers go on throughout the short-lock route.  Each adds an order with a line,
-# notes it, and changes or deletes an older one.
-create_tables('text', 'gen_ulid()', "'$known'");
-sql($node, q{
-	ALTER TABLE orders ADD n serial UNIQUE, ADD touched integer DEFAULT 0;
-	INSERT INTO orders (id) SELECT gen_ulid() FROM generate_series(1, 30000);
-	INSERT INTO order_lines SELECT id FROM orders WHERE n > 1;
-	CREATE INDEX ON order_lines (order_id);
-	CREATE TABLE ledger AS SELECT n, id FROM orders;
-	CREATE INDEX ON ledger (n);
-	CREATE TABLE stop ()});
-my $writes = q{
-	BEGIN;
-	INSERT INTO orders DEFAULT VALUES RETURNING n, id \gset
-	INSERT INTO order_lines (order_id) VALUES (:'id');
-	INSERT INTO ledger VALUES (:n, :'id');
-	COMMIT;
-	UPDATE orders SET touched = touched + 1 WHERE n = :n - 29000;
-	WITH gone AS (DELETE FROM orders WHERE n = :n - 15000 AND n % 10 = 0 RETURNING n) DELETE FROM ledger WHERE n IN (TABLE gone);
-	SELECT EXISTS (TABLE stop) AS done \gset
-	\if :done
-	\quit
-	\endif
-};
-my $writer = PostgreSQL::Test::Utils::tempdir() . '/writer.sql';
-my $complaints = '';
-append_to_file($writer, $writes x 50000);
-my @writers = map {
-	IPC::Run::start([ 'psql', '-Xq', '-v', 'ON_ERROR_STOP=1', '-f', $writer, $node->connstr('postgres') ], '2>>', \$complaints)
-} 1, 2;
+# The old database takes writes throughout the move by replication.
+my $new = start_node('converted');
+my ($publish, $subscribe) = examples($page, 'sql', 'Without a long lock');
+my $writes = 'WITH o AS (INSERT INTO orders DEFAULT VALUES RETURNING id) INSERT INTO order_lines TABLE o;
+	DELETE FROM orders WHERE id = (SELECT id FROM orders ORDER BY id DESC OFFSET 5 LIMIT 1) AND random() < 0.3;';
+my $rows = "(SELECT md5(string_agg(id::text, '' ORDER BY id::text COLLATE \"C\")) FROM (TABLE orders UNION ALL TABLE order_lines) s)";
 
-wait_for($node, 'count(*) > 30100 FROM ledger');
-sql($node, examples($page, 'sql', 'With only a short lock'));
-wait_for($node, 'max(n) > ' . sql($node, 'SELECT max(n) + 100 FROM ledger') . ' FROM ledger');
-sql($node, 'INSERT INTO stop DEFAULT VALUES');
-$_->finish for @writers;
-
-is($complaints, '', 'short lock: no write fails');
-is( sql($node, q{
-		SELECT count(*) > 30000, count(*) FILTER (WHERE l.id IS NULL OR o.id IS NULL OR order_id IS NULL)
-		FROM ledger l FULL JOIN orders o ON l.n = o.n AND l.id = o.id::text FULL JOIN order_lines ON order_id = o.id}),
-	't|0', 'short lock: every order and line is there, with its id');
-check_converted('short lock');
+create_tables('text', 'gen_ordered_ulid()', "'$known'");
+sql($node, 'ALTER TABLE order_lines ADD PRIMARY KEY (order_id); ALTER TABLE orders ENABLE ROW LEVEL SECURITY, FORCE ROW LEVEL SECURITY');
+like(error_of($node, "BEGIN; INSERT INTO orders VALUES (lower(gen_ulid()::text)); $publish"), qr/23514/, 'replication: a text that would change stops it');
+run_pgbench($node, $writes, '--transactions=200');
+sql($node, $publish);
+sql($new, schema_of($node, '--no-publications'));
+sql($new, $subscribe =~ s/host=old dbname=shop/$node->connstr . ' dbname=postgres'/er);
+run_pgbench($node, $writes, '--transactions=200');
+wait_for($new, "$rows = '" . sql($node, "SELECT $rows") . "'");
+is( schema_of($new, '--table=order*'),
+	schema_of($node, '--table=order*') =~ s/id text/id public.ulid/gr =~ s/,\n +CONSTRAINT keeps_text.*//r,
+	'replication: with every row there, only the types differ');
+sql($new, 'DROP SUBSCRIPTION move');
 
 # The other extensions are not packaged.  A dump shows only their names and
 # that their operators are in public, so ours is dressed up to match.

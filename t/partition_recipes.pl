@@ -31,17 +31,26 @@ is(sql($node, 'SELECT count(*) FROM archive."Old; Log" UNION ALL SELECT count(*)
 is(schema_of($node, '--table=logs', '--table=logs_p2[1-9]*', '--table=logs_p20[3-9]*', '--table=logs_p202[1-9]*'),
 	$before, 'archiving: the rest is as it was');
 
-my ($strays, $move) = examples($page, 'sql', 'Rows in the default partition');
+my ($move) = examples($page, 'sql', 'Rows in the default partition');
+my $strays = "CREATE TABLE logs_default PARTITION OF logs DEFAULT; INSERT INTO logs VALUES (gen_ulid(now() + interval '20 days'))";
 sql($node, "SET ROLE owner; ALTER TABLE logs NO FORCE ROW LEVEL SECURITY; $strays; ALTER TABLE logs_default $hide");
 like(error_of($node, "SET ROLE owner; $move"), qr/42501/, 'strays: rows that are hidden stop the recipe');
 sql($node, "ALTER TABLE logs_default NO FORCE ROW LEVEL SECURITY; SET ROLE owner; $move");
 is(sql($node, "SELECT tableoid::regclass::text ~ '^logs_p', count(*) FROM logs GROUP BY 1"), 't|3', 'strays: all rows are moved');
 
-my ($table, $prove, $swap) = examples($page, 'sql', 'Partitioning a full table');
-sql($node, "SET ROLE owner; $table; ALTER TABLE visits $hide");
+my $midnight = sql($node, 'SELECT current_date + 2');
+my ($prove, $swap) = map { s/2030-01-01/$midnight/gr } examples($page, 'sql', 'Partitioning a full table');
+sql($node, "SET ROLE owner; CREATE TABLE visits (id ulid PRIMARY KEY DEFAULT gen_ordered_ulid(), page text CHECK (page <> ''));
+	CREATE INDEX ON visits (page); INSERT INTO visits (page) SELECT generate_series(1, 1000)");
 my $file = sql($node, "SELECT pg_relation_filenode('visits'), pg_relation_filenode('visits_pkey')");
 $before = schema_of($node, '--table=visits');
 is($owner->ask($prove), '', 'adopting: the bound is proved');
+like(error_of($node, "BEGIN; $_->[0]; SET ROLE owner; $swap"), qr/stay behind: .*$_->[1]/, "adopting: stopped by $_->[0]")
+  for [ 'CREATE VIEW v AS TABLE visits', 'view v' ], [ 'CREATE PUBLICATION p FOR ALL TABLES', 'publication p' ],
+  [ 'CREATE TABLE r (id ulid REFERENCES visits)', 'r_id_fkey' ], [ "ALTER TABLE visits $hide", 'row security' ],
+  [ 'GRANT SELECT ON visits TO PUBLIC', 'grants' ], [ 'GRANT SELECT (id) ON visits TO PUBLIC', 'grants' ],
+  [ 'ALTER TABLE visits ADD n integer GENERATED ALWAYS AS IDENTITY', 'sequence' ],
+  [ 'ALTER TABLE visits REPLICA IDENTITY FULL', 'replica identity' ];
 $other->ask('BEGIN; INSERT INTO visits DEFAULT VALUES');
 $owner->block("SET client_min_messages = debug1; $swap");
 is($other->ask('INSERT INTO visits DEFAULT VALUES; COMMIT'), '', 'adopting: an open writer ends first');
@@ -49,6 +58,6 @@ like($owner->result, qr/\A(?!.*ERROR).*"visits_early" is implied by existing con
 is(sql($node, "SELECT pg_relation_filenode('visits_early'), pg_relation_filenode('visits_early_pkey')"), $file, 'adopting: nothing is copied');
 is(sql($node, "INSERT INTO visits VALUES (gen_ulid(now() + '5 days')); SELECT count(*), count(DISTINCT tableoid) FROM visits"),
 	'1003|2', 'adopting: every row is there, and later ones go to new partitions');
-is(schema_of($node, '--table=visits') =~ s/\nPARTITION BY RANGE \(id\)//r, $before, 'adopting: the table differs only in being partitioned');
+is(schema_of($node, '--table=visits') =~ s/\nPARTITION BY RANGE \(id\)//r =~ s/page_idx1 ON ONLY/page_idx ON/r, $before, 'adopting: the table differs only in being partitioned');
 
 done_testing();

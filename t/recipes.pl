@@ -43,6 +43,7 @@ sub run_with_row_security
 {
 	my ($name, $recipe, $write, @tables) = @_;
 
+	like(error_of($node, "BEGIN; CREATE PUBLICATION p FOR TABLE $tables[0]; $recipe"), qr/other text/, "$name: a publication stops it");
 	as_owner(force('FORCE', @tables));
 	my $before = schema_of($node);
 	like(error_of($node, "SET ROLE owner; $recipe"), qr/42501/, "$name: hidden rows stop it");
@@ -53,30 +54,31 @@ sub run_with_row_security
 	return $before;
 }
 
-my ($fees, $compare, $list, $replace) = examples('docs/time.md', 'sql', 'Replacing a created_at column');
-as_owner($fees . q{
-	INSERT INTO fees (id, code, created_at) SELECT gen_ulid(t), 1, t FROM unnest('{2020-01-01, 2021-01-01, 2024-01-01}'::timestamptz[]) t;
-	ALTER TABLE fees ADD CONSTRAINT recent CHECK (created_at > '2000-01-01'), ADD CONSTRAINT once UNIQUE (code, created_at);
-	CREATE STATISTICS fees_stats ON code, created_at FROM fees});
-is(as_owner($compare), '00:00:00|00:00:00', 'created_at: the times are compared');
-is(join(' ', as_owner($list) =~ /^\w+(?: object)? (\w+).*\|(?:CHECK|UNIQUE|CREATE)/gm),
-	'once recent fees_by_account fees_by_time fees_new_codes fees_stats', 'created_at: all that would go is listed, with its definition');
-as_owner('ALTER TABLE fees DROP CONSTRAINT recent, DROP CONSTRAINT once; DROP STATISTICS fees_stats;' . force('FORCE', 'fees'));
-like(error_of($node, "SET ROLE owner; $compare"), qr/42501/, 'created_at: hidden rows stop the comparison');
-
+my ($fees, $replace) = examples('docs/time.md', 'sql', 'Replacing a created_at column');
+as_owner($fees . "INSERT INTO fees (id, created_at) SELECT gen_ulid(t), t FROM unnest('{2020-01-01, 2021-01-01, 2024-01-01}'::timestamptz[]) t");
 my $schema = schema_of($node);
-run_beside('created_at', $replace, 'INSERT INTO fees (code) VALUES (2)');
+like(error_of($node, "BEGIN; $_->[0]; SET ROLE owner; $replace"), $_->[1], "created_at: stopped by $_->[0]")
+  for [ "CREATE UNIQUE INDEX once ON fees (account) WHERE created_at >= '2023-01-01'", qr/broken: index once\n/ ],
+  [ "ALTER TABLE fees ADD CONSTRAINT recent CHECK (created_at > '2000-01-01')", qr/broken: constraint recent/ ],
+  [ 'CREATE STATISTICS s ON account, created_at FROM fees', qr/broken: statistics object s\n/ ],
+  [ 'CREATE TRIGGER t BEFORE UPDATE ON fees FOR EACH ROW WHEN (OLD.* IS DISTINCT FROM NEW.*) EXECUTE FUNCTION suppress_redundant_updates_trigger()',
+	qr/broken: BEFORE trigger t\n/ ],
+  [ 'ALTER TABLE fees REPLICA IDENTITY FULL', qr/broken: replica identity\n/ ],
+  [ 'CREATE PUBLICATION p FOR ALL TABLES', qr/broken: publication p\n/ ],
+  [ 'GRANT SELECT (created_at) ON fees TO PUBLIC', qr/broken: grants/ ],
+  [ 'SET ROLE owner; CREATE TABLE child () INHERITS (fees)', qr/broken: child tables\n/ ],
+  [ "INSERT INTO fees (created_at) VALUES ('2020-01-01')", qr/times differ/ ],
+  [ force('FORCE', 'fees'), qr/42501/ ];
+is(schema_of($node), $schema, 'created_at: and nothing has changed');
+
+run_beside('created_at', $replace, "INSERT INTO fees (id, created_at) VALUES (gen_ulid('2025-01-01'), '2025-01-01')");
 is(sql($node, 'SELECT count(*), min(created_at) FROM fees'), '4|2020-01-01 00:00:00+00', 'created_at: every row is there');
-like(error_of($node, 'INSERT INTO fees (code) VALUES (1)'), qr/23505/, 'created_at: the unique index still refuses');
-is(error_of($node, "INSERT INTO fees (id, code) VALUES (gen_ulid('2023-09-11 23:59:59.999Z'), 1)"), '', 'created_at: and no more than it did');
 like(sql($node, "SET enable_seqscan = off; EXPLAIN SELECT * FROM fees WHERE created_at > now()"),
 	qr/Index Cond: \(id >= /, 'created_at: the key serves the new column');
 for ($schema)
 {
 	s/DEFAULT now\(\) NOT NULL/GENERATED ALWAYS AS ((id)::timestamp with time zone) STORED NOT NULL/;
-	s/CREATE INDEX fees_by_time .*\n//;
 	s/\(account, created_at\)/(account, id)/;
-	s/created_at >= ('.*zone)/id >= public.ulid_min($1)/;
 }
 is(schema_of($node), $schema, 'created_at: only what the recipe names has changed');
 
@@ -101,18 +103,18 @@ is( sql($node, q{
 my ($strip) = examples('docs/migration.md', 'sql', 'From prefixed strings');
 as_owner(qq{
 	DROP TABLE users, posts;
-	CREATE TABLE orders (id text PRIMARY KEY DEFAULT 'order_' || gen_ulid());
+	CREATE TABLE orders (id text PRIMARY KEY DEFAULT 'order_' || gen_ulid()::ulid_lower);
 	CREATE TABLE order_lines (order_id text REFERENCES orders ON DELETE CASCADE);
 	INSERT INTO orders VALUES ('order_\L$known\E'); INSERT INTO order_lines TABLE orders});
-for my $bad ("order_${known}H", "user_$known")
+for my $bad ("order_${known}H", "user_$known", "order_$known")
 {
-	like(error_of($node, "INSERT INTO orders VALUES ('$bad'); $strip"), qr/22P02/, "prefixed: $bad stops it");
+	like(error_of($node, "INSERT INTO orders VALUES ('$bad'); $strip"), qr/22P02|23514/, "prefixed: $bad stops it");
 	is(sql($node, "DELETE FROM orders WHERE id = '$bad' RETURNING id"), $bad, 'prefixed: and is still there');
 }
 $schema = run_with_row_security('prefixed', $strip, 'INSERT INTO orders DEFAULT VALUES', qw(orders order_lines));
-is(sql($node, "SELECT 'order_' || lower(id::text), (SELECT count(*) FROM orders) FROM orders JOIN order_lines ON id = order_id"),
+is(sql($node, "SELECT 'order_' || id, (SELECT count(*) FROM orders) FROM orders JOIN order_lines ON id = order_id"),
 	"order_\L$known|2", 'prefixed: a TypeID comes out as it went in');
-is(schema_of($node), $schema =~ s/(^ +\w*id) text/$1 public.ulid/gmr =~ s/\('order_'.*\)/public.gen_ordered_ulid()/r,
+is(schema_of($node), $schema =~ s/(^ +\w*id) text/$1 public.ulid_lower/gmr =~ s/\('order_'.*\)/public.gen_ordered_ulid()/r,
 	'prefixed: only types and defaults have changed');
 
 done_testing();

@@ -73,12 +73,16 @@ BEGIN
 		('uuids_brin', 'uuid', false, '{USING brin (id) WITH (pages_per_range = 1), ((id::ulid))}'),
 		('uuids_stored', 'event_uuid', true, '{(id)}'),
 		('uuids_parted', 'uuid', true, '{(id)}'),
+		('lower', 'ulid_lower', true, '{(id), "(g, id)"}'),
+		('lower_brin', 'ulid_lower', false, '{USING brin (id) WITH (pages_per_range = 1), USING gist (id)}'),
+		('lower_parted', 'ulid_lower', true, '{(id)}'),
 		('nested', 'ulid', true, '{(id), "(g, id)"}'),
 		('veiled', 'ulid', true, '{(id), "(g, id)"}'),
 		('guarded', 'ulid', true, '{(id), "(g, id)"}'),
 		('guarded_cast', 'uuid', false, '{(id), USING brin (id)}'),
 		('guarded_parted', 'ulid', true, '{(id)}')
 	LOOP
+		type := coalesce(to_regtype(type)::text, 'ulid');	-- before the update
 		EXECUTE format('CREATE TABLE base.%I (n integer, g integer, ts timestamptz, id %s %s) %s', name, type,
 			CASE WHEN stored THEN made END, CASE WHEN name ~ 'parted' THEN 'PARTITION BY RANGE (id)'
 				WHEN name = 'nested' THEN 'PARTITION BY LIST (g)' ELSE 'WITH (fillfactor = 10)' END);

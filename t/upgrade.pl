@@ -9,7 +9,7 @@ use UlidTest qw(sql error_of examples);
 my $old = new_node('old', $ENV{ULID_OLD_INSTALL});
 
 $old->start;
-my $fingerprint = create_original($old);
+my $fingerprint = create_original($old, 'ulid_lower');
 my $new = upgraded($old, 'new');
 
 check_restored($new, 'original', $fingerprint);

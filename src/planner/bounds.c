@@ -15,10 +15,12 @@
 #include "miscadmin.h"
 #include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
+#include "parser/parsetree.h"
 #include "utils/array.h"
 #include "utils/builtins.h"
 #include "utils/fmgroids.h"
 #include "utils/lsyscache.h"
+#include "utils/partcache.h"
 
 #include "planner/planner.h"
 
@@ -192,6 +194,46 @@ ulid_as_uuid_condition(Node *clause)
 									  ulid_relabel(list_nth(op->args, 1 - side), UUIDOID));
 	}
 	return NULL;
+}
+
+/* The ids that the table can hold as a partition */
+UlidSpan
+ulid_span_of_table(PlannerInfo *root, const UlidTime *time)
+{
+	Expr	   *constraint = get_partition_qual_relid(planner_rt_fetch(time->id->varno, root)->relid);
+	const Oid  *operators = time->id_type == UUIDOID ? ulid_objects.with_uuid : ulid_objects.with_ulid;
+	UlidSpan	span = {0, ULID_BOUNDARY_END};
+	ListCell   *cell;
+
+	foreach(cell, make_ands_implicit(constraint))
+	{
+		OpExpr	   *op = lfirst(cell);
+		StrategyNumber strategy = IsA(op, OpExpr) ? ulid_strategy_among(operators, op->opno) : InvalidStrategy;
+		Var		   *column = strategy != InvalidStrategy ? (Var *) ulid_unlabel(linitial(op->args)) : NULL;
+		Const	   *limit = column != NULL ? (Const *) ulid_unlabel(lsecond(op->args)) : NULL;
+
+		if (column == NULL || !IsA(column, Var) || column->varattno != time->id->varattno || !IsA(limit, Const))
+			continue;
+		if (strategy >= BTEqualStrategyNumber)
+			span.start = ulid_get_ms(DatumGetUlidP(limit->constvalue));
+		if (strategy <= BTEqualStrategyNumber)
+			span.end = ulid_get_ms(DatumGetUlidP(limit->constvalue)) + 1;
+	}
+	return span;
+}
+
+/* False only if this value of a list is known to lie outside */
+bool
+ulid_may_lie_in(const UlidComparison *list, const Expr *value, UlidSpan span)
+{
+	const Form *form = form_of(list);
+	Datum		zone;
+
+	if (!form->immutable || !is_value(value) || !is_fixed_zone(list->time->zone))
+		return true;
+	zone = list->time->zone ? ((Const *) list->time->zone)->constvalue : 0;
+	return boundary_of(form, ((const Const *) value)->constvalue, false, false, zone) < span.end &&
+		boundary_of(form, ((const Const *) value)->constvalue, true, true, zone) > span.start;
 }
 
 static int

@@ -57,14 +57,14 @@ elements_of(const Const *array, int limit, bool *all)
 	iterator = array_create_iterator(values, 0, &type);
 	while (array_iterate(iterator, &value, &isnull))
 	{
-		while (!isnull && (*all || list_length(elements) < 2))
-		{
-			elements = lappend(elements, makeConst(type.element_type, -1, InvalidOid, type.typlen, value, false, type.typbyval));
-			if (*all)
-				break;
-		}
-		if (isnull || *all)
+		if (isnull)
 			continue;
+		if (*all || elements == NIL)
+			elements = lappend(elements, makeConst(type.element_type, -1, InvalidOid, type.typlen, value, false, type.typbyval));
+		if (*all)
+			continue;
+		if (list_length(elements) == 1)
+			elements = lappend(elements, copyObject(linitial(elements)));
 		if (as_number(value, type.typlen) < as_number(linitial_node(Const, elements)->constvalue, type.typlen))
 			linitial_node(Const, elements)->constvalue = value;
 		if (as_number(value, type.typlen) > as_number(lsecond_node(Const, elements)->constvalue, type.typlen))
@@ -74,13 +74,14 @@ elements_of(const Const *array, int limit, bool *all)
 }
 
 /* A list as an OR of equalities, or a long one as a range; NULL if it is not written out */
-Expr *
-ulid_spell_out(const UlidComparison *list, int max_values)
+static Expr *
+spell_out(PlannerInfo *root, const UlidComparison *list, int max_values)
 {
 	ArrayExpr  *array = (ArrayExpr *) list->value;
 	List	   *values = NIL;
 	List	   *arms = NIL;
 	bool		all = true;
+	UlidSpan	span;
 	ListCell   *cell;
 
 	if (!ulid_can_bound(list))
@@ -96,13 +97,19 @@ ulid_spell_out(const UlidComparison *list, int max_values)
 	if (!all)
 		return make_andclause(list_make2(ulid_compare_time(list->time, BTGreaterEqualStrategyNumber, linitial(values)),
 										 ulid_compare_time(list->time, BTLessEqualStrategyNumber, lsecond(values))));
+
+	/* A partition gets only its own values, but at least one. */
+	span = ulid_span_of_table(root, list->time);
 	foreach(cell, values)
-		arms = lappend(arms, ulid_compare_time(list->time, BTEqualStrategyNumber, lfirst(cell)));
+	{
+		if (ulid_may_lie_in(list, lfirst(cell), span) || (arms == NIL && lnext(values, cell) == NULL))
+			arms = lappend(arms, ulid_compare_time(list->time, BTEqualStrategyNumber, lfirst(cell)));
+	}
 	return list_length(arms) > 1 ? make_orclause(arms) : linitial(arms);
 }
 
 static Node *
-spell_out_lists(Node *clause, List *times, bool *changed)
+spell_out_lists(PlannerInfo *root, Node *clause, List *times, bool *changed)
 {
 	UlidComparison cmp;
 	Expr	   *spelt;
@@ -110,7 +117,7 @@ spell_out_lists(Node *clause, List *times, bool *changed)
 	ListCell   *cell;
 
 	if (IsA(clause, ScalarArrayOpExpr) && ulid_read_comparison(times, clause, &cmp) &&
-		(spelt = ulid_spell_out(&cmp, MAX_ARMS_FOR_INDEX)) != NULL)
+		(spelt = spell_out(root, &cmp, MAX_ARMS_FOR_INDEX)) != NULL)
 	{
 		*changed = true;
 		return (Node *) spelt;
@@ -119,7 +126,7 @@ spell_out_lists(Node *clause, List *times, bool *changed)
 		return clause;
 	check_stack_depth();
 	foreach(cell, ((BoolExpr *) clause)->args)
-		args = lappend(args, spell_out_lists(lfirst(cell), times, changed));
+		args = lappend(args, spell_out_lists(root, lfirst(cell), times, changed));
 	return (Node *) makeBoolExpr(((BoolExpr *) clause)->boolop, args, -1);
 }
 
@@ -147,11 +154,11 @@ limit_of_arm(List *time, Expr *arm, bool upper)
  * paging is often written as "time < t OR (time = t AND x < y)".
  */
 List *
-ulid_weaker_conditions(List *times, Expr *clause, bool spell_lists)
+ulid_weaker_conditions(PlannerInfo *root, List *times, Expr *clause, bool spell_lists)
 {
 	List	   *result = NIL;
 	bool		changed = false;
-	Node	   *spelt = spell_lists || is_orclause(clause) ? spell_out_lists((Node *) clause, times, &changed) : NULL;
+	Node	   *spelt = spell_lists || is_orclause(clause) ? spell_out_lists(root, (Node *) clause, times, &changed) : NULL;
 	ListCell   *cell;
 
 	if (changed)
@@ -229,7 +236,7 @@ ulid_implied_bounds(PlannerInfo *root, RelOptInfo *rel, List *times, Expr *claus
 			return NIL;
 		if (!cmp.is_list)
 			return ulid_make_bounds(&cmp, ulid_relabel(cmp.time->id, cmp.time->id_type), fold);
-		clause = ulid_spell_out(&cmp, MAX_ARMS_FOR_PRUNING);
+		clause = spell_out(root, &cmp, MAX_ARMS_FOR_PRUNING);
 		return clause ? ulid_implied_bounds(root, rel, times, clause, fold) : NIL;
 	}
 

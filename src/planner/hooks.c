@@ -9,6 +9,7 @@
 #include "postgres.h"
 
 #include "access/xact.h"
+#include "optimizer/cost.h"
 #include "optimizer/pathnode.h"
 #include "optimizer/paths.h"
 #include "optimizer/plancat.h"
@@ -147,8 +148,16 @@ on_upper_paths(PlannerInfo *root, UpperRelationKind stage, RelOptInfo *input, Re
 
 		foreach(cell, root->parse->hasTargetSRFs ? NIL : ulid_ordered_appends(root, input))
 		{
-			if (pathkeys_contained_in(root->sort_pathkeys, ((Path *) lfirst(cell))->pathkeys))
-				add_path(output, apply_projection_to_path(root, output, lfirst(cell), target));
+			Path	   *path = lfirst(cell);
+			int			presorted;
+
+			if (!pathkeys_count_contained_in(root->sort_pathkeys, path->pathkeys, &presorted))
+			{
+				if (presorted == 0 || !enable_incremental_sort)
+					continue;
+				path = (Path *) create_incremental_sort_path(root, output, path, root->sort_pathkeys, presorted, root->limit_tuples);
+			}
+			add_path(output, apply_projection_to_path(root, output, path, target));
 		}
 	}
 	if (next_upper_paths_hook)

@@ -265,7 +265,7 @@ weaker_conditions(PlannerInfo *root, const RelOptInfo *rel, List *times)
 	{
 		RestrictInfo *info = lfirst(cell);
 
-		foreach(weaker, ulid_weaker_conditions(times, info->clause, only_bitmaps))
+		foreach(weaker, ulid_weaker_conditions(root, times, info->clause, only_bitmaps))
 			result = lappend(result, ulid_make_restrictinfo(root, lfirst(weaker), info->security_level));
 	}
 	return result;

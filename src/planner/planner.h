@@ -168,11 +168,12 @@ extern Expr *ulid_compare_id(Expr *id, StrategyNumber strategy, UlidBoundary bou
 extern List *ulid_make_bounds(const UlidComparison *cmp, Expr *id, bool fold);
 extern Expr *ulid_as_uuid_condition(Node *clause);
 extern bool ulid_can_bound(const UlidComparison *cmp);
+extern UlidSpan ulid_span_of_table(PlannerInfo *root, const UlidTime *time);
+extern bool ulid_may_lie_in(const UlidComparison *list, const Expr *value, UlidSpan span);
 extern UlidSpan *ulid_spans_of(Oid time_type, Datum array, Datum zone, UlidBoundary gap, int *count);
 
 /* conditions.c */
-extern Expr *ulid_spell_out(const UlidComparison *list, int max_values);
-extern List *ulid_weaker_conditions(List *times, Expr *clause, bool spell_lists);
+extern List *ulid_weaker_conditions(PlannerInfo *root, List *times, Expr *clause, bool spell_lists);
 extern bool ulid_has_guarded_value(PlannerInfo *root, const RelOptInfo *rel, List *times, Expr *clause);
 extern List *ulid_implied_bounds(PlannerInfo *root, RelOptInfo *rel, List *times, Expr *clause, bool fold);
 

@@ -16,9 +16,7 @@
 #include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
 #include "optimizer/optimizer.h"
-#include "parser/parsetree.h"
 #include "utils/lsyscache.h"
-#include "utils/partcache.h"
 
 #include "planner/planner.h"
 
@@ -109,37 +107,13 @@ gap_for(PlannerInfo *root, const RelOptInfo *rel, const UlidTime *time, double c
 	return (UlidBoundary) Min(ulid_typical_span(root, time->id) * rows / Max(rel->tuples, 1.0), (double) ULID_MAX_MS);
 }
 
-/* The least and the greatest id that the table can hold as a partition */
-static List *
-outer_bounds(PlannerInfo *root, const UlidTime *time, Expr *key)
-{
-	Expr	   *constraint = get_partition_qual_relid(planner_rt_fetch(time->id->varno, root)->relid);
-	const Oid  *operators = time->id_type == UUIDOID ? ulid_objects.with_uuid : ulid_objects.with_ulid;
-	UlidSpan	span = {0, ULID_BOUNDARY_END};
-	ListCell   *cell;
-
-	foreach(cell, make_ands_implicit(constraint))
-	{
-		OpExpr	   *op = lfirst(cell);
-		StrategyNumber strategy = IsA(op, OpExpr) ? ulid_strategy_among(operators, op->opno) : InvalidStrategy;
-		Var		   *column = strategy != InvalidStrategy ? (Var *) ulid_unlabel(linitial(op->args)) : NULL;
-		Const	   *limit = column != NULL ? (Const *) ulid_unlabel(lsecond(op->args)) : NULL;
-
-		if (column == NULL || !IsA(column, Var) || column->varattno != time->id->varattno || !IsA(limit, Const))
-			continue;
-		if (strategy >= BTEqualStrategyNumber)
-			span.start = ulid_get_ms(DatumGetUlidP(limit->constvalue));
-		if (strategy <= BTEqualStrategyNumber)
-			span.end = ulid_get_ms(DatumGetUlidP(limit->constvalue)) + 1;
-	}
-	return list_make2(ulid_compare_id(key, BTGreaterEqualStrategyNumber, span.start), ulid_compare_id(key, BTLessStrategyNumber, span.end));
-}
-
 /* scan.c narrows these bounds to each value in turn. */
 static List *
 start_list_search(PlannerInfo *root, IndexPath *path, const UlidDescribed *described, IndexClause *clause, const UlidComparison *list)
 {
 	UlidListSearch *search = palloc(sizeof(UlidListSearch));
+	Expr	   *key = key_of(described, clause->indexcol);
+	UlidSpan	span = ulid_span_of_table(root, list->time);
 
 	search->index = *described->real;
 	search->index.amcostestimate = ULID_ESTIMATOR(cost_list_search);
@@ -150,7 +124,7 @@ start_list_search(PlannerInfo *root, IndexPath *path, const UlidDescribed *descr
 	search->searches = Min(search->searches, Max(described->real->pages, 1));
 	path->indexinfo = &search->index;
 
-	return outer_bounds(root, list->time, key_of(described, clause->indexcol));
+	return list_make2(ulid_compare_id(key, BTGreaterEqualStrategyNumber, span.start), ulid_compare_id(key, BTLessStrategyNumber, span.end));
 }
 
 /* The clause's conditions on the real index, as bare expressions */

@@ -20,7 +20,7 @@ sub local_table
 {
 	return one_of(qw(heap btree btree tenant pairs gist gin domain parted parted brin multi partial expression
 		  stored stored stored_indexed stored_parted odd_parted uuids uuids uuids_brin uuids_stored uuids_parted
-		  nested guarded guarded guarded_cast guarded_parted));
+		  lower lower_brin lower_parted nested guarded guarded guarded_cast guarded_parted));
 }
 
 sub table { return rand() < 0.02 ? 'far_parted' : local_table(); }

@@ -56,10 +56,11 @@ sub upgraded
 # Creates the database "original"; returns its fingerprint.
 sub create_original
 {
-	my ($node) = @_;
+	my ($node, $type) = @_;
 
+	$type //= 'ulid';
 	sql($node, 'CREATE DATABASE original');
-	sql($node, slurp_file('t/schema.sql'), 'original');
+	sql($node, slurp_file('t/schema.sql') =~ s/\b(id|related|tenant) ulid\b/$1 $type/gr =~ s/ulid(_minmax_multi)/$type$1/r, 'original');
 	return sql($node, 'TABLE fingerprint', 'original');
 }
 
@@ -78,7 +79,7 @@ sub check_restored
 			WHERE date_part('minute', created_at)::integer % $step = 0";
 
 		like(sql($node, "SET enable_seqscan = off; EXPLAIN $query; $query", $database),
-			qr/Index Cond: \(id = e.id\).*\n$found\z/s, "$database: the index of $table");
+			qr/Index Cond: \(+id\S* = \(?e.id.*\n$found\z/s, "$database: the index of $table");
 	}
 	is( sql($node, "SELECT count(*) FROM parts WHERE id >= date '2024-01-02' AND id < date '2024-01-03'", $database),
 		1440, "$database: a time window");
