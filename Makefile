@@ -23,8 +23,10 @@ ULID_HEADERS = $(wildcard $(addprefix $(srcdir)/src/,*.h */*.h))
 
 $(OBJS) $(OBJS:.o=.bc): $(ULID_HEADERS) | object-folders
 
-# For a build outside the source tree
+# The folders are for a build outside the source tree.
 object-folders:
+	@command -v $(firstword $(CC)) >/dev/null || { echo "This server needs the compiler $(firstword $(CC))." \
+		"For conda-forge's, install gcc_linux-64 and sysroot_linux-64=2.17." >&2; exit 1; }
 	@mkdir -p $(sort $(dir $(OBJS)))
 
 # The codec and the generators' steps, without a server

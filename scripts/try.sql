@@ -1,4 +1,5 @@
 CREATE EXTENSION ulid;
-CREATE TABLE events (id ulid PRIMARY KEY DEFAULT gen_ulid(), body text);
-INSERT INTO events (body) SELECT 'e' || g FROM generate_series(1, 1000000) g;
-SELECT id, id::timestamptz, id::uuid FROM events WHERE id >= ulid_min(now() - interval '1 hour') LIMIT 5;
+CREATE TABLE events (id ulid PRIMARY KEY DEFAULT gen_ordered_ulid(), body text,    -- or gen_ulid()
+    created_at timestamptz GENERATED ALWAYS AS (id::timestamptz) STORED);
+INSERT INTO events (body) SELECT 'event ' || n FROM generate_series(1, 100000) n;
+SELECT * FROM events WHERE created_at >= now() - interval '1 hour' ORDER BY created_at DESC LIMIT 5;

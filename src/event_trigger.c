@@ -33,8 +33,8 @@
 #include "utils/snapmgr.h"
 
 #include "catalog.h"
+#include "milliseconds.h"
 #include "planner/planner.h"
-#include "time/milliseconds.h"
 
 PG_FUNCTION_INFO_V1(ulid_check_ddl);
 
@@ -86,7 +86,10 @@ check_keys(Oid relid)
 	List	   *constraints = NIL;
 	ListCell   *cell;
 
-	/* Later servers refuse such a key themselves, and a dump that has one must restore. */
+	/*
+	 * Later servers refuse such a key themselves, and a dump that has one
+	 * must restore.
+	 */
 	if (PG_VERSION_NUM >= 180000 || !check_function_bodies || !OidIsValid(relid) || (rel = RelationIdGetRelation(relid)) == NULL)
 		return;
 	for (int i = 0; rel->trigdesc != NULL && i < rel->trigdesc->numtriggers; i++)

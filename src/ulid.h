@@ -9,8 +9,8 @@
 #include "fmgr.h"
 
 #include "compat.h"
-#include "core/crockford.h"
 #include "core/bytes.h"
+#include "core/crockford.h"
 
 #define DatumGetUlidP(d)	((const Ulid *) DatumGetPointer(d))
 #define UlidPGetDatum(p)	PointerGetDatum(p)
@@ -34,7 +34,7 @@ extern char *ulid_to_string(const Ulid *id, bool lower);
 extern Ulid *ulid_from_binary(const char *bytes, size_t len);
 extern bytea *ulid_make_bytea(const void *bytes, size_t len);
 
-/* syntax.c */
+/* input_errors.c */
 extern int	ulid_clip(const char *str, size_t len, int limit);
 extern char *ulid_quote_input(const char *str, size_t len);
 extern void ulid_syntax_error(const char *str, size_t len, UlidParseStatus status,

@@ -5,7 +5,7 @@ use warnings;
 
 use PostgreSQL::Test::Utils;
 use Test::More;
-use UlidTest qw(start_node share_of sql wait_for);
+use UlidTest qw(start_node sql wait_for);
 
 my $kills = 5;
 my @generators = qw(gen_ulid gen_monotonic_ulid gen_shared_monotonic_ulid gen_ordered_ulid);
@@ -31,7 +31,7 @@ append_to_file("$folder/$_.sql",
 
 for my $round (1 .. $kills)
 {
-	my $goal = sql($node, 'SELECT count(*) FROM events') + share_of(5000);
+	my $goal = sql($node, 'SELECT count(*) FROM events') + 5000;
 	my @writers = map {
 		IPC::Run::start(
 			[   'psql', '-XAtq', '-f', "$folder/$_.sql", '-o', "$folder/$_.ids",

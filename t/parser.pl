@@ -3,13 +3,13 @@ use strict;
 use warnings;
 
 use Test::More;
-use UlidTest qw(start_node share_of sql error_of);
+use UlidTest qw(start_node sql error_of);
 
 my $node = start_node('parser');
 
 # Each spelling of random ids, with up to two characters replaced, added or cut.
 # Each major version draws others.
-my $ids = share_of(25000);
+my $ids = 25000;
 sql($node, qq{
 	SELECT setseed(current_setting('server_version_num')::integer / 10000 / 100.0);
 	CREATE TABLE ids AS SELECT n, md5(random()::text)::uuid AS u FROM generate_series(1, $ids) n;} . q{

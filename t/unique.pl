@@ -6,7 +6,7 @@ use warnings;
 
 use FakeClock qw(frozen_at);
 use Test::More;
-use UlidTest qw(start_node share_of sql run_pgbench build_library);
+use UlidTest qw(start_node sql run_pgbench build_library);
 
 my $library = build_library('early_id');
 my $node = start_node(
@@ -16,7 +16,7 @@ my $node = start_node(
 
 sql($node, 'CREATE TABLE ids (pid integer DEFAULT pg_backend_pid(), id ulid)');
 
-my $connections = 5 * share_of(200);
+my $connections = 5 * 200;
 my $first_ids = 7 * $connections;
 
 run_pgbench(

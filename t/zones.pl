@@ -3,7 +3,7 @@ use strict;
 use warnings;
 
 use Test::More;
-use UlidTest qw(start_node share_of sql);
+use UlidTest qw(start_node sql);
 
 my $node = start_node('zones', conf => ['fsync = off']);
 
@@ -47,7 +47,7 @@ sql($node, q{
 	CREATE INDEX ON events (id);
 	CREATE INDEX ON events (zone);
 	ANALYZE events});
-cmp_ok(sql($node, 'SELECT count(*) FROM changes'), '>', share_of(5000), 'the changes are found');
+cmp_ok(sql($node, 'SELECT count(*) FROM changes'), '>', 5000, 'the changes are found');
 
 # Each comparison that a row's own date passes
 sub missing

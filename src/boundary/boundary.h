@@ -41,6 +41,14 @@ extern StrategyNumber ulid_boundary_as_id(StrategyNumber strategy, UlidBoundary 
 										  Ulid *limit);
 
 /* The planner code recognises these by address. */
+extern PGDLLEXPORT Datum ulid_lt_timestamptz(PG_FUNCTION_ARGS);
+extern PGDLLEXPORT Datum ulid_le_timestamptz(PG_FUNCTION_ARGS);
+extern PGDLLEXPORT Datum ulid_gt_timestamptz(PG_FUNCTION_ARGS);
+extern PGDLLEXPORT Datum ulid_ge_timestamptz(PG_FUNCTION_ARGS);
+extern PGDLLEXPORT Datum timestamptz_lt_ulid(PG_FUNCTION_ARGS);
+extern PGDLLEXPORT Datum timestamptz_le_ulid(PG_FUNCTION_ARGS);
+extern PGDLLEXPORT Datum timestamptz_gt_ulid(PG_FUNCTION_ARGS);
+extern PGDLLEXPORT Datum timestamptz_ge_ulid(PG_FUNCTION_ARGS);
 extern PGDLLEXPORT Datum ulid_lt_boundary(PG_FUNCTION_ARGS);
 extern PGDLLEXPORT Datum ulid_le_boundary(PG_FUNCTION_ARGS);
 extern PGDLLEXPORT Datum ulid_eq_boundary(PG_FUNCTION_ARGS);

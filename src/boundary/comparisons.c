@@ -9,8 +9,7 @@
 #include "utils/timestamp.h"
 
 #include "boundary/boundary.h"
-#include "boundary/comparisons.h"
-#include "time/milliseconds.h"
+#include "milliseconds.h"
 
 PG_FUNCTION_INFO_V1(ulid_lt_timestamptz);
 PG_FUNCTION_INFO_V1(ulid_le_timestamptz);

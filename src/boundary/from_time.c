@@ -13,7 +13,7 @@
 #include "utils/timestamp.h"
 
 #include "boundary/boundary.h"
-#include "time/milliseconds.h"
+#include "milliseconds.h"
 
 PG_FUNCTION_INFO_V1(ulid_boundary_of_timestamptz);
 PG_FUNCTION_INFO_V1(ulid_boundary_of_timestamp);
@@ -155,7 +155,10 @@ ulid_limit_of_days(Oid type, Datum value, bool after, bool upper, Datum zone)
 	{
 		Timestamp	t = Min(Max(DatumGetTimestamp(value), EARLIEST), LATEST);
 
-		/* The server's own comparison decides, from a day that is early enough in any zone. */
+		/*
+		 * The server's own comparison decides, from a day that is early
+		 * enough in any zone.
+		 */
 		day = (DateADT) (t / USECS_PER_DAY) - (type == TIMESTAMPOID ? 1 : 8);
 		while ((type == TIMESTAMPOID ? date_cmp_timestamp_internal : date_cmp_timestamptz_internal) (day, t) < (int) after)
 			day++;

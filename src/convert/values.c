@@ -25,7 +25,7 @@
 #include "utils/timestamp.h"
 
 #include "convert/convert.h"
-#include "time/milliseconds.h"
+#include "milliseconds.h"
 
 typedef struct Column
 {

@@ -145,7 +145,10 @@ renew_lease(int64 us)
 	GetUserIdAndSecContext(&user, &security);
 	SetUserIdAndSecContext(ULID_FORM(pg_class, RELOID, sequence)->relowner, security | SECURITY_LOCAL_USERID_CHANGE);
 
-	/* One that we did not write is from before the start or from a dump, and 0 is a reset. */
+	/*
+	 * One that we did not write is from before the start or from a dump, and
+	 * 0 is a reset.
+	 */
 	lease = read_lease();
 	if (lease == 0)
 		pg_atomic_write_u64(&counter->tick, 0);

@@ -7,7 +7,7 @@
 
 #include "utils/timestamp.h"
 
-#include "time/milliseconds.h"
+#include "milliseconds.h"
 
 /* A clock further than this behind the last id earns a warning. */
 #define ULID_MAX_QUIET_LAG_MS 10000
@@ -20,14 +20,14 @@ typedef struct UlidArea
 	void		(*init) (void *memory);
 } UlidArea;
 
-/* clock.c */
+/* generators.c */
 extern void ulid_overflow_error(const Ulid *last);
 extern void ulid_warn_of_lag(const Ulid *id, int64 lag);
 
 /* random.c */
 extern const unsigned char *ulid_draw_randomness(void);
 
-/* shared.c */
+/* shared_memory.c */
 extern void *ulid_attach(const UlidArea *area);
 extern void ulid_reserve(const UlidArea *const *areas);
 

@@ -9,7 +9,7 @@
 
 #include "access/stratnum.h"
 
-#include "index/query.h"
+#include "index/strategies.h"
 
 PG_FUNCTION_INFO_V1(ulid_gin_extract_value);
 PG_FUNCTION_INFO_V1(ulid_gin_extract_query);

@@ -13,7 +13,7 @@
 #include "access/gist.h"
 #include "access/stratnum.h"
 
-#include "index/query.h"
+#include "index/strategies.h"
 
 PG_FUNCTION_INFO_V1(ulid_gist_consistent);
 PG_FUNCTION_INFO_V1(ulid_gist_union);

@@ -7,8 +7,7 @@
 #include "utils/builtins.h"
 #include "utils/timestamp.h"
 
-#include "partition/calendar.h"
-#include "ulid.h"
+#include "partition/partition.h"
 
 UlidCalendar
 ulid_calendar(const char *unit, Datum zone)

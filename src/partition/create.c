@@ -13,9 +13,8 @@
 #include "utils/lsyscache.h"
 #include "utils/timestamp.h"
 
-#include "partition/calendar.h"
+#include "milliseconds.h"
 #include "partition/partition.h"
-#include "time/milliseconds.h"
 
 PG_FUNCTION_INFO_V1(ulid_create_partitions);
 

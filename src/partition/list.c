@@ -15,8 +15,8 @@
 #include "utils/timestamp.h"
 #include "utils/tuplestore.h"
 
+#include "milliseconds.h"
 #include "partition/partition.h"
-#include "time/milliseconds.h"
 
 PG_FUNCTION_INFO_V1(ulid_partitions);
 

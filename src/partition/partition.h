@@ -37,13 +37,29 @@ typedef struct UlidParent
 /* The lock that the work on this parent needs, or NoLock if there is none */
 typedef LOCKMODE (*UlidLockChooser) (const UlidParent *parent, void *arg);
 
+typedef struct UlidCalendar
+{
+	const char *unit;
+	Interval	step;
+	Datum		zone;			/* text */
+} UlidCalendar;
+
+/* calendar.c */
+extern UlidCalendar ulid_calendar(const char *unit, Datum zone);
+
+/* The period that t lies in is from *start up to, but without, the result. */
+extern TimestampTz ulid_period_of(const UlidCalendar *calendar, TimestampTz t, TimestampTz *start);
+
+/* The local date, and for hours the hour too, as part of a name */
+extern char *ulid_period_label(const UlidCalendar *calendar, TimestampTz t);
+
 /* list.c */
 extern void ulid_read_parent(UlidParent *parent, Oid relid, LOCKMODE lock);
 extern TimestampTz ulid_partition_since(const UlidPartition *partition);
 extern TimestampTz ulid_partition_until(const UlidPartition *partition);
 extern void ulid_return_partition(FunctionCallInfo fcinfo, const UlidPartition *partition);
 
-/* command.c */
+/* locking.c */
 extern bool ulid_lock_parent(UlidParent *parent, Oid relid, UlidLockChooser choose, void *arg);
 extern void ulid_refuse_detaching(const UlidParent *parent, const UlidPartition *partition);
 extern void ulid_hint_if_in_use(void *arg);

@@ -26,7 +26,8 @@ typedef struct Survey
 {
 	List	   *times;
 	bool		has_list;
-	List	   *harmless;		/* RestrictInfos that count as leakproof for now */
+	List	   *harmless;		/* RestrictInfos that count as leakproof for
+								 * now */
 } Survey;
 
 /* The elements at these positions, of which some repeat */
@@ -151,7 +152,10 @@ descriptions_of(PlannerInfo *root, IndexOptInfo *real, const Survey *survey)
 	if (times == NIL || (real->indpred != NIL && !real->predOK))
 		return NIL;
 
-	/* Days are not in the order of their ids where the clocks go back past midnight. */
+	/*
+	 * Days are not in the order of their ids where the clocks go back past
+	 * midnight.
+	 */
 	foreach(cell, real->relam == BTREE_AM_OID && !bms_is_empty(real->rel->eclass_indexes) ? times : NIL)
 	{
 		UlidTime   *time = lfirst(cell);
@@ -163,7 +167,10 @@ descriptions_of(PlannerInfo *root, IndexOptInfo *real, const Survey *survey)
 	if (copies == NIL || by_id)
 		copies = lappend(copies, describe(real, times, NULL));
 
-	/* The same path serves in bitmaps too, where no node can step through a list. */
+	/*
+	 * The same path serves in bitmaps too, where no node can step through a
+	 * list.
+	 */
 	for (int i = list_length(copies) - 1; i >= 0 && survey->has_list && real->relam == BTREE_AM_OID; i--)
 	{
 		UlidDescribed *copy = ULID_COPY((UlidDescribed *) list_nth(copies, i));

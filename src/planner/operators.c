@@ -19,7 +19,6 @@
 #include "optimizer/planmain.h"
 #include "utils/lsyscache.h"
 
-#include "boundary/comparisons.h"
 #include "catalog.h"
 #include "planner/planner.h"
 

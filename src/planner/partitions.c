@@ -182,7 +182,10 @@ ulid_prepare_pruning(PlannerInfo *root, RelOptInfo *rel)
 			bounds = lappend(bounds, lfirst(cell));
 	}
 
-	/* Under a label, which only the child's copy sheds, they prove nothing of the parent. */
+	/*
+	 * Under a label, which only the child's copy sheds, they prove nothing of
+	 * the parent.
+	 */
 	if (parent != NULL && bounds != NIL)
 		parent->baserestrictinfo = lappend(parent->baserestrictinfo,
 										   lend(parent, (Expr *) makeRelabelType(make_ands_explicit(bounds), BOOLOID, -1,
@@ -246,7 +249,10 @@ ulid_prepare_late_pruning(PlannerInfo *root, RelOptInfo *rel)
 	ListCell   *cell;
 	ListCell   *bound;
 
-	/* A constant is not pruned by now, and one that came through a join was not before. */
+	/*
+	 * A constant is not pruned by now, and one that came through a join was
+	 * not before.
+	 */
 	foreach(cell, rel->baserestrictinfo)
 		fold &= lfirst_node(RestrictInfo, cell)->mergeopfamilies == NIL;
 	foreach(bound, clauses != NIL ? late_bounds(root, rel, clauses, fold) : NIL)
@@ -260,7 +266,10 @@ ulid_prepare_late_pruning(PlannerInfo *root, RelOptInfo *rel)
 		{
 			RestrictInfo *info = ulid_make_restrictinfo(root, lfirst(bound), 0);
 
-			/* Memoize must be able to tell the sides of each apart, and to hash the other. */
+			/*
+			 * Memoize must be able to tell the sides of each apart, and to
+			 * hash the other.
+			 */
 			if (!is_opclause(info->clause) || bms_is_empty(info->right_relids))
 				continue;
 			info->left_relids = rel->relids;

@@ -133,7 +133,8 @@ typedef struct UlidListSearch
 	IndexOptInfo index;
 	const IndexOptInfo *real;
 	UlidComparison list;
-	IndexClause *clause;		/* takes in all the table's ids, until a scan narrows it */
+	IndexClause *clause;		/* takes in all the table's ids, until a scan
+								 * narrows it */
 	UlidBoundary gap;			/* values this close are read as one range */
 	double		searches;
 } UlidListSearch;

@@ -210,7 +210,10 @@ translate_column(PlannerInfo *root, IndexPath *path, const UlidDescribed *descri
 			clause->indexquals = NIL;
 			foreach(bound, bounds)
 			{
-				/* With no relations listed, the server takes the cached estimate. */
+				/*
+				 * With no relations listed, the server takes the cached
+				 * estimate.
+				 */
 				RestrictInfo *info = makeNode(RestrictInfo);
 
 				info->clause = lfirst(bound);

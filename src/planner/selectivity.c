@@ -205,7 +205,10 @@ search_list(Search *search, List *clauses, bool at_top)
 			*list = lappend(*list, lfirst(cell));
 		}
 
-		/* Bare clauses have no cache.  The first answers for all, so that none is worked out twice. */
+		/*
+		 * Bare clauses have no cache.  The first answers for all, so that
+		 * none is worked out twice.
+		 */
 		if (IsA(first->clause, RestrictInfo) || first->args == search->args)
 			share_out(search->root, range);
 		foreach(cell, range)

@@ -27,8 +27,8 @@
 #include "utils/syscache.h"
 #include "utils/typcache.h"
 
+#include "milliseconds.h"
 #include "planner/planner.h"
-#include "time/milliseconds.h"
 
 typedef struct Derived
 {

@@ -1,43 +1,35 @@
-# A psql session that stays open, for tests of several at once.
+# A background psql whose statements may fail, or wait for a lock.
 package Session;
 
 use strict;
 use warnings;
 
-use IPC::Run;
-use PostgreSQL::Test::Utils;
 use UlidTest qw(wait_for);
-
-my $count = 0;
 
 sub new
 {
 	my ($class, $node, $database) = @_;
-	my $self = bless { node => $node, name => 'session_' . ++$count, input => '', output => '' }, $class;
+	my $psql = $node->background_psql($database // 'postgres', on_error_stop => 0, extra_params => [ '-v', 'VERBOSITY=verbose' ]);
 
-	$self->{psql} = IPC::Run::start(
-		[ 'psql', '-XAtq', '-v', 'VERBOSITY=verbose', $node->connstr($database // 'postgres') . " application_name=$self->{name}" ],
-		'<', \$self->{input}, '>&', \$self->{output}, IPC::Run::timeout($PostgreSQL::Test::Utils::timeout_default));
-	return $self;
+	return bless { node => $node, psql => $psql, pid => scalar $psql->query('SELECT pg_backend_pid()') }, $class;
 }
 
 sub start
 {
 	my ($self, $sql) = @_;
 
-	$self->{input} = "$sql;\n\\echo -- done\n";
-	$self->{psql}->pump_nb while length $self->{input};
+	$self->{psql}{stdin} .= "$sql;\n";
+	$self->{psql}{run}->pump_nb while length $self->{psql}{stdin};
 	return $self;
 }
 
-# All that the statements printed, errors included
+# All that the statements printed, and then their errors
 sub result
 {
 	my ($self) = @_;
+	my $result = $self->{psql}->query('') . $self->{psql}{stderr};
 
-	$self->{psql}->pump until $self->{output} =~ /-- done\n/;
-	my $result = $self->{output} =~ s/\n?-- done\n//r;
-	$self->{output} = '';
+	$self->{psql}{stderr} = '';
 	return $result;
 }
 
@@ -54,7 +46,7 @@ sub block
 	my ($self, $sql) = @_;
 
 	$self->start($sql);
-	wait_for($self->{node}, "wait_event_type = 'Lock' FROM pg_stat_activity WHERE application_name = '$self->{name}'");
+	wait_for($self->{node}, "wait_event_type = 'Lock' FROM pg_stat_activity WHERE pid = $self->{pid}");
 	return $self;
 }
 
@@ -63,7 +55,7 @@ sub DESTROY
 	my ($self) = @_;
 
 	local ($?, $@) = (0, '');
-	$self->{psql}->kill_kill if $self->{psql};
+	$self->{psql}{run}->kill_kill if $self->{psql}{run};
 	return;
 }
 

@@ -5,29 +5,16 @@ use strict;
 use warnings;
 
 use Exporter 'import';
-use POSIX qw(ceil);
 use PostgreSQL::Test::Cluster;
 use PostgreSQL::Test::Utils;
 
-our @EXPORT_OK = qw(init_node start_node share_of sql error_of run_pgbench wait_for examples build_library schema_of);
+our @EXPORT_OK = qw(init_node start_node sql error_of run_pgbench wait_for examples build_library schema_of);
 
-# initdb takes longer than many tests, so scripts/test runs it once for each major
-# version.  The server's test modules can use such a template only from 17, and with no options.
+# pg_upgrade needs agreement on checksums, whose default depends on the version.
 sub init_node
 {
 	my ($node, @options) = @_;
-	my ($major) = $node->pg_version =~ /^(\d+)/;
-	my $run = \&PostgreSQL::Test::Utils::system_or_bail;
 
-	no warnings 'redefine';    ## no critic (ProhibitNoWarnings)
-	local *PostgreSQL::Test::Utils::system_or_bail = sub {
-		my @command = @_;
-
-		@command = ('cp', '-RPp', "$ENV{ULID_TEMPLATES}/$major", $node->data_dir) if $command[0] eq 'initdb' && $ENV{ULID_TEMPLATES};
-		return $run->(@command);
-	};
-
-	# pg_upgrade needs agreement on checksums, whose default depends on the version.
 	$node->init(extra => [qw(--data-checksums --no-locale --encoding=UTF8)], @options);
 	return;
 }
@@ -49,14 +36,6 @@ sub start_node
 	}
 	sql($node, 'CREATE EXTENSION ulid');
 	return $node;
-}
-
-# This server's part of a large sample, when $ULID_SERVERS of them divide it
-sub share_of
-{
-	my ($size) = @_;
-
-	return ceil($size / ($ENV{ULID_SERVERS} // 1));
 }
 
 sub sql

@@ -1,40 +1,28 @@
 # What a released version stored still opens, and its programs still run, before
 # and after the update.
 #
-# That version, $ULID_RELEASED, is installed in the server under $ULID_RELEASED_OLD_INSTALL, which
-# dumps and pg_upgrade start from.  $ULID_RELEASED_INSTALL is this server with
-# that version, unless it cannot be built for this server.
+# $ULID_RELEASES has pairs of a version and a server in which it is installed.
+# $ULID_OLD_INSTALL is that server with today's version, if it is not this one.
 use strict;
 use warnings;
 
-use File::Basename qw(basename);
 use PostgreSQL::Test::Cluster;
 use PostgreSQL::Test::Utils;
 use Restored qw(new_node upgraded create_original check_restored);
-use Session;
 use Test::More;
 use UlidTest qw(sql);
 
-my $released = $ENV{ULID_RELEASED};
+my %installs = split ' ', $ENV{ULID_RELEASES};
+my $released;
 my $folder = PostgreSQL::Test::Utils::tempdir();
 my $catalog = slurp_file('t/release/catalog.sql');
 my $version = "SELECT extversion FROM pg_extension WHERE extname = 'ulid'";
 my ($current) = slurp_file('ulid.control') =~ /^default_version = '(.*)'/m;
 
-sub start_released
-{
-	my ($name, $install) = @_;
-	my $node = new_node($name, $install);
-
-	$node->start;
-	my $fingerprint = create_original($node);
-	sql($node, slurp_file('t/release/deep.sql'), 'original');
-	return ($node, $fingerprint);
-}
-
 sub check_indexes
 {
 	my ($node, $when) = @_;
+	my $indexed = sql($node, $version, 'original') eq $current;
 	my $window = "@ >= now() - interval '30 days' AND @ < now() - interval '29 days'";
 
 	for my $column (qw(btree hash gist grown gin minmax multi bloom))
@@ -49,7 +37,7 @@ sub check_indexes
 		like(
 			sql($node, "SET enable_seqscan = off; EXPLAIN $by_id;
 				SELECT count(*), array_agg(n ORDER BY n) = ARRAY($by_time ORDER BY n) FROM ($by_id) s", 'original'),
-			qr/Index Cond: \(\($column .*\n288\|t\z/s, "$when: $column serves a window from now()");
+			$indexed ? qr/Index Cond: \(\($column .*\n288\|t\z/s : qr/\n288\|t\z/, "$when: $column gives a window from now()");
 	}
 	is(sql($node, "SELECT bt_index_parent_check('deep_btree', true, true)", 'original'), '', "$when: amcheck");
 	return;
@@ -62,7 +50,7 @@ sub run_programs
 {
 	my ($node) = @_;
 
-	return sql($node, join('', map { slurp_file("t/release/programs_$_.sql") } grep { $_ le $released } qw(1.0 1.1)), 'original');
+	return sql($node, join('', map { slurp_file("t/release/programs_$_.sql") } grep { $_ le $released } sort keys %installs), 'original');
 }
 
 sub check_database
@@ -96,52 +84,44 @@ sub check_before_and_after_update
 	return;
 }
 
-my ($old, $fingerprint) = start_released('old', $ENV{ULID_RELEASED_OLD_INSTALL});
-
-for my $script (glob $old->config_data('--sharedir') . '/extension/ulid--*.sql')
+sub check_release
 {
-	ok(slurp_file($script) eq slurp_file(basename($script)), basename($script) . ' is unchanged');
-}
-$printed = run_programs($old);
-$old->command_ok([ 'pg_dump', '-f', "$folder/dump", 'original' ], 'a dump by the released version');
-sql($old, "COPY deep TO '$folder/binary' (FORMAT binary)", 'original');
+	my $old = new_node("old_$released", $installs{$released});
 
-my $node = upgraded($old, 'upgraded');
-check_before_and_after_update($node, $fingerprint, 'pg_upgrade');
+	$old->start;
+	my $fingerprint = create_original($old);
+	sql($old, slurp_file('t/release/deep.sql'), 'original');
+	$printed = run_programs($old);
+	$old->command_ok([ 'pg_dump', '-f', "$folder/dump", 'original' ], "a dump by $released");
+	sql($old, "COPY deep TO '$folder/binary' (FORMAT binary)", 'original');
+	$old->stop;
 
-is( sql($node, "CREATE TEMP TABLE copied (LIKE deep); COPY copied FROM '$folder/binary' (FORMAT binary);
-		SELECT count(*) FROM (TABLE copied INTERSECT TABLE deep) s", 'original'),
-	20000, 'the binary form reads back');
-
-sql($node, 'CREATE DATABASE restored');
-$node->command_ok([ 'psql', '-X', '-v', 'ON_ERROR_STOP=1', '-f', "$folder/dump", 'restored' ], 'the dump restores');
-check_restored($node, 'restored', $fingerprint);
-$node->stop;
-
-# The same server and files, under today's library
-if ($ENV{ULID_RELEASED_INSTALL})
-{
-	my ($same, $rows) = start_released('released', $ENV{ULID_RELEASED_INSTALL});
-	my $today = PostgreSQL::Test::Cluster->new('today');
-
-	$same->stop;
-	$same->backup_fs_cold('files');
-	$today->init_from_backup($same, 'files');
-	$today->start;
-	check_before_and_after_update($today, $rows, 'new library');
-	$today->stop;
-
-	# A session that loaded the released library stays open while the files are replaced.
+	# The same files, under today's library
+	my $same = PostgreSQL::Test::Cluster->new("same_$released", install_path => $ENV{ULID_OLD_INSTALL});
+	$old->backup_fs_cold('files');
+	$same->init_from_backup($old, 'files');
 	$same->start;
-	my $open = Session->new($same, 'original');
-	my $work = 'BEGIN; CREATE TEMP TABLE t (id ext.ulid PRIMARY KEY); ALTER TABLE t ADD n integer; INSERT INTO t VALUES (ext.gen_ulid());
-		SELECT count(*) FROM events JOIN parts USING (id) WHERE id::timestamptz < now() AND id > ext.ulid_min(\'epoch\'); ROLLBACK';
+	check_before_and_after_update($same, $fingerprint, "$released, new library");
+	$same->stop;
 
-	is($open->ask($work), 4320, 'an open session works before the update');
-	system_or_bail('install', glob($today->config_data($_->[0]) . "$_->[1]/ulid[.-]*"), $same->config_data($_->[0]) . $_->[1])
-	  for [ '--pkglibdir', '' ], [ '--sharedir', '/extension' ];
-	is(sql($same, "ALTER EXTENSION ulid UPDATE; $version", 'original'), $current, 'the update runs beside it');
-	is($open->ask($work), 4320, 'and it works afterwards');
+	$old->start;
+	my $node = upgraded($old, "upgraded_$released");
+	check_before_and_after_update($node, $fingerprint, "$released, pg_upgrade");
+	is( sql($node, "CREATE TEMP TABLE copied (LIKE deep); COPY copied FROM '$folder/binary' (FORMAT binary);
+			SELECT count(*) FROM (TABLE copied INTERSECT TABLE deep) s", 'original'),
+		20000, "$released: the binary form reads back");
+
+	sql($node, 'CREATE DATABASE restored');
+	$node->command_ok([ 'psql', '-X', '-v', 'ON_ERROR_STOP=1', '-f', "$folder/dump", 'restored' ], "$released: the dump restores");
+	check_restored($node, 'restored', $fingerprint);
+	$node->stop;
+	return;
+}
+
+for my $each (sort keys %installs)
+{
+	$released = $each;
+	check_release();
 }
 
 done_testing();

@@ -1,5 +1,5 @@
 /*
- * type.c
+ * boundary.c
  *	  The ulid_boundary type: input and output, and its order among ids.
  *
  * Ids and boundaries form one total order, so the type can join ulid's

@@ -48,8 +48,4 @@ ulid_get_time(const Ulid *id)
 	return ULID_FIRST_TIME + ulid_get_ms(id) * ULID_USECS_PER_MS;
 }
 
-/* The planner code recognises these by address. */
-extern PGDLLEXPORT Datum ulid_to_timestamptz(PG_FUNCTION_ARGS);
-extern PGDLLEXPORT Datum ulid_epoch_ms(PG_FUNCTION_ARGS);
-
 #endif							/* ULID_MILLISECONDS_H */

@@ -1,9 +1,10 @@
 /*
- * sort.c
+ * btree.c
  *	  Sort support, with the leading bytes as abbreviated key.
  */
 #include "postgres.h"
 
+#include "access/reloptions.h"
 #include "common/hashfn.h"
 #include "lib/hyperloglog.h"
 #include "utils/guc.h"
@@ -12,6 +13,7 @@
 #include "ulid.h"
 
 PG_FUNCTION_INFO_V1(ulid_sortsupport);
+PG_FUNCTION_INFO_V1(ulid_btree_options);
 
 /* Too few rows to judge by */
 #define MIN_ROWS_TO_JUDGE	10000
@@ -86,5 +88,17 @@ ulid_sortsupport(PG_FUNCTION_ARGS)
 		ssup->abbrev_abort = abbreviation_is_useless;
 		ssup->abbrev_full_comparator = compare_full;
 	}
+	PG_RETURN_VOID();
+}
+
+/*
+ * The class has no options.  It has the function for them because the server
+ * calls that as it opens an index, which loads the library.
+ */
+Datum
+ulid_btree_options(PG_FUNCTION_ARGS)
+{
+	/* The server writes a varlena header. */
+	init_local_reloptions((local_relopts *) PG_GETARG_POINTER(0), VARHDRSZ);
 	PG_RETURN_VOID();
 }

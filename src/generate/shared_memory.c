@@ -1,5 +1,5 @@
 /*
- * shared.c
+ * shared_memory.c
  *	  Memory that all backends share.
  *
  * It is found by name, so the library need not be preloaded.  The first

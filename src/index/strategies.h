@@ -1,12 +1,12 @@
 /*
- * query.h
+ * strategies.h
  *	  What a GiST or GIN index is searched for: an id, or a boundary.
  *
  * GIN's support functions are not told the type, so the strategy numbers for a
  * boundary are those for an id plus an offset.
  */
-#ifndef ULID_QUERY_H
-#define ULID_QUERY_H
+#ifndef ULID_STRATEGIES_H
+#define ULID_STRATEGIES_H
 
 #include "boundary/boundary.h"
 
@@ -31,4 +31,4 @@ ulid_compare_with_query(const Ulid *id, Datum query, StrategyNumber strategy)
 		ulid_compare(id, DatumGetUlidP(query));
 }
 
-#endif							/* ULID_QUERY_H */
+#endif							/* ULID_STRATEGIES_H */

@@ -1,5 +1,5 @@
 /*
- * command.c
+ * locking.c
  *	  What creating and dropping partitions share.
  *
  * Both work by ordinary statements with the caller's rights, so that event

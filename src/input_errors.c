@@ -1,5 +1,5 @@
 /*
- * syntax.c
+ * input_errors.c
  *	  Tell the user why a string is not a ulid.
  */
 #include "postgres.h"

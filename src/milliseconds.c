@@ -1,5 +1,5 @@
 /*
- * convert.c
+ * milliseconds.c
  *	  Conversions between ids and time.
  *
  * A timestamp without zone is taken as UTC, which makes it the same number as
@@ -9,7 +9,7 @@
 
 #include "utils/timestamp.h"
 
-#include "time/milliseconds.h"
+#include "milliseconds.h"
 
 PG_FUNCTION_INFO_V1(ulid_to_timestamptz);
 PG_FUNCTION_INFO_V1(ulid_epoch_ms);
