@@ -4,8 +4,9 @@ import statistics
 import time
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
+from functools import partial
 
-from ratios import Result, print_table
+from ratios import Result, interleave, print_table
 from session import Session
 
 # A transaction takes up to 5 ms, but one in 500 stalls for 200 ms.
@@ -63,7 +64,13 @@ def outcomes(session: Session, unrelated: bool) -> list[list[str]]:
              f"{statistics.mean(reader.lags):.0f}"] for reader in readers]
 
 
-def race(session: Session, rounds: int) -> list[Result]:
+def load(session: Session, table: str, rows: int) -> float:
+    session.run(f"TRUNCATE {table}")
+    return session.seconds(
+        f"INSERT INTO {table} SELECT FROM generate_series(1, {rows})")
+
+
+def race(session: Session, rows: int, rounds: int) -> list[Result]:
     session.run("""
         CREATE TABLE outbox (id ulid PRIMARY KEY DEFAULT gen_feed_ulid(),
             tx xid8 DEFAULT pg_current_xact_id());
@@ -77,7 +84,12 @@ def race(session: Session, rounds: int) -> list[Result]:
         [[name, *alone, *beside] for name, alone, beside
          in zip(READERS, outcomes(session, False), outcomes(session, True))])
     insert = "INSERT INTO ulid_bench.{} DEFAULT VALUES"
-    return [Result(
-        "Feeds", "a one-row transaction", "gen_ordered_ulid()", session.mixed(
-            {"baseline": insert.format("ordered"),
-             "ulid": insert.format("fed")}, rounds, "--protocol=prepared"))]
+    single = session.mixed(
+        {"baseline": insert.format("ordered"), "ulid": insert.format("fed")},
+        rounds, "--protocol=prepared")
+    bulk = interleave("feed", {
+        "baseline": partial(load, session, "ordered", rows // 10),
+        "ulid": partial(load, session, "fed", rows // 10)}, rounds * 10)
+    return [
+        Result("Feeds", "a one-row transaction", "gen_ordered_ulid()", single),
+        Result("Feeds", "bulk load", "gen_ordered_ulid()", bulk)]

@@ -23,7 +23,8 @@ from ratios import print_results
 from session import Session
 
 PARTS = ["memory", "writes", "reads", "speed", "windows", "planning",
-         "feeds", "ddl", "scaling", "lists", "sizes", "estimates", "partitions"]
+         "feeds", "ddl", "scaling", "lists", "sizes", "estimates",
+         "partitions"]
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -77,7 +78,7 @@ def main() -> None:
         if "planning" in args.parts:
             results += planning.race(session, args.rounds)
         if "feeds" in args.parts:
-            results += feeds.race(session, args.rounds)
+            results += feeds.race(session, args.rows, args.rounds)
         if "ddl" in args.parts:
             results += ddl.race(session, args.rounds)
         if results:

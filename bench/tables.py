@@ -3,11 +3,12 @@
 from dataclasses import dataclass
 from functools import partial
 
-from ratios import Result, interleave, print_table
+from ratios import Result, Timings, interleave, print_table
 from session import Session
 
 WRITERS, BATCH = 8, 100
 STORED = "timestamptz GENERATED ALWAYS AS (id::ulid::timestamptz) STORED"
+NOW = "timestamptz NOT NULL DEFAULT now()"
 
 
 @dataclass
@@ -15,45 +16,55 @@ class Design:
     title: str
     key: str
     created_at: str = ""  # with none, a view supplies it
-
-    def is_indexed(self) -> bool:
-        return "DEFAULT" in self.created_at
+    indexed: bool = False
 
     def create(self, session: Session, table: str) -> None:
         session.run(
             f"CREATE TABLE {table} (id {self.key} PRIMARY KEY, n integer"
             + (self.created_at and f", created_at {self.created_at}") + ")")
-        if self.is_indexed():
+        if self.indexed:
             session.run(f"CREATE INDEX ON {table} (created_at)")
 
 
+# The manual's table, and then each that it is compared with
 DESIGNS = {
-    "clock": Design("uuidv7(), indexed clock_timestamp()",
-                    "uuid DEFAULT uuidv7()",
-                    "timestamptz NOT NULL DEFAULT clock_timestamp()"),
-    "now": Design("uuidv7(), indexed now()", "uuid DEFAULT uuidv7()",
-                  "timestamptz NOT NULL DEFAULT now()"),
     "stored": Design("gen_ordered_ulid(), generated column",
                      "ulid DEFAULT gen_ordered_ulid()", STORED),
+    "clock": Design("uuidv7(), indexed clock_timestamp()",
+                    "uuid DEFAULT uuidv7()",
+                    "timestamptz NOT NULL DEFAULT clock_timestamp()", True),
+    "now": Design("uuidv7(), indexed now()", "uuid DEFAULT uuidv7()", NOW,
+                  True),
+    "string": Design("char(26), now() with no index",
+                     'char(26) COLLATE "en-x-icu"'
+                     " DEFAULT gen_ordered_ulid()::text", NOW),
+    "serial": Design("bigint, now() with no index",
+                     "bigint GENERATED ALWAYS AS IDENTITY", NOW),
+    "random": Design("gen_ulid(), generated column",
+                     "ulid DEFAULT gen_ulid()", STORED),
     "viewed": Design("gen_ordered_ulid(), view",
-                     "ulid DEFAULT gen_ordered_ulid()"),
-    "random_stored": Design("gen_ulid(), generated column",
-                            "ulid DEFAULT gen_ulid()", STORED),
-    "random_viewed": Design("gen_ulid(), view", "ulid DEFAULT gen_ulid()")}
-BASELINES = [name for name, design in DESIGNS.items() if design.is_indexed()]
+                     "ulid DEFAULT gen_ordered_ulid()")}
+OTHERS = list(DESIGNS)[1:]
+INSERT = "INSERT INTO ulid_bench.{} (n) SELECT generate_series(1, {})"
 
 
-def race_with(session: Session, rows: int, rounds: int,
-              writers: int) -> list[Result]:
+def versus(work: str, seconds: Timings) -> list[Result]:
+    return [Result("gen_ordered_ulid() with a generated created_at", work,
+                   DESIGNS[table].title,
+                   {"baseline": seconds[table], "ulid": seconds["stored"]})
+            for table in OTHERS]
+
+
+def write(session: Session, rows: int, rounds: int,
+          writers: int) -> list[Result]:
     work = "bulk load" if writers == 1 else f"{writers} writers"
     space: dict[str, list[float]] = {}
 
-    def write(table: str) -> float:
-        insert = f"INSERT INTO ulid_bench.{table} (n) SELECT generate_series"
+    def load(table: str) -> float:
         start = session.run("CHECKPOINT; SELECT pg_current_wal_insert_lsn()")
         seconds = (
-            session.seconds(f"{insert}(1, {rows})") if writers == 1 else
-            session.crowd(f"{insert}(1, {BATCH})", writers, rows // BATCH))
+            session.seconds(INSERT.format(table, rows)) if writers == 1 else
+            session.crowd(INSERT.format(table, BATCH), writers, rows // BATCH))
         space[table] = [int(figure) / rows for figure in session.run(f"""
             SELECT pg_total_relation_size('{table}'),
                 pg_current_wal_insert_lsn() - '{start}';
@@ -61,32 +72,34 @@ def race_with(session: Session, rows: int, rounds: int,
         return seconds
 
     seconds = interleave(
-        work, {table: partial(write, table) for table in DESIGNS}, rounds)
-
-    def versus(table: str, baseline: str) -> Result:
-        return Result(
-            "A generated created_at, keyed by gen_ordered_ulid()", work,
-            DESIGNS[baseline].title,
-            {"baseline": seconds[baseline], "ulid": seconds[table]})
-
-    def both(figures: list[str]) -> str:
-        return ", ".join(figures)
-
+        work, {table: partial(load, table) for table in DESIGNS}, rounds)
     print_table(
-        [work.capitalize(), "Speed", "Bytes a row", "Share",
+        [work.capitalize(), "Bytes a row", "The first's share",
          "WAL bytes a row"],
-        [[design.title,
-          both([f"{versus(table, b).speed():.2f}" for b in BASELINES]),
-          f"{space[table][0]:.1f}",
-          both([f"{space[table][0] / space[b][0]:.0%}" for b in BASELINES]),
+        [[design.title, f"{space[table][0]:.1f}",
+          f"{space['stored'][0] / space[table][0]:.0%}",
           f"{space[table][1]:.0f}"] for table, design in DESIGNS.items()])
-    return [versus("stored", baseline) for baseline in BASELINES]
+    return versus(work, seconds)
+
+
+def join(session: Session, rows: int, rounds: int) -> list[Result]:
+    for table in DESIGNS:
+        session.run(f"""{INSERT.format(table, rows)};
+            CREATE TABLE {table}_refs AS
+                SELECT id FROM {table} ORDER BY random();
+            VACUUM (FREEZE, ANALYZE) {table}, {table}_refs""")
+    return versus("join", interleave("join", {
+        table: partial(session.seconds, f"SELECT sum(n) FROM {table}"
+                       f" JOIN {table}_refs USING (id)")
+        for table in DESIGNS}, rounds))
 
 
 def race(session: Session, rows: int, rounds: int) -> list[Result]:
     for table, design in DESIGNS.items():
         design.create(session, table)
-    results = [result for writers in (1, WRITERS)
-               for result in race_with(session, rows, rounds, writers)]
-    session.run(f"DROP TABLE {', '.join(DESIGNS)}")
+    results = [*write(session, rows, rounds, 1),
+               *write(session, rows, rounds, WRITERS),
+               *join(session, rows, rounds)]
+    session.run("".join(f"DROP TABLE {table}, {table}_refs;"
+                        for table in DESIGNS))
     return results

@@ -77,6 +77,7 @@ PREPARE listed (timestamptz[]) AS SELECT to_char(created_at, 'DD HH24:MI') FROM 
 EXECUTE listed ('{2021-01-09, NULL, 2021-01-02 00:05, 2021-01-09, 2021-01-02, 2021-01-02 00:01, infinity}');
 EXECUTE listed ('{}');
 EXECUTE listed (NULL);
+DISCARD PLANS;
 SELECT pages($$EXECUTE listed ('{2021-01-02, 2021-01-19}')$$) < 10;
 BEGIN;
 DECLARE walk CURSOR FOR SELECT title FROM posts WHERE created_at IN ('2021-01-02', '2021-01-19');

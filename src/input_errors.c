@@ -20,9 +20,10 @@
 static int
 encoding_of(const char *str, size_t len)
 {
-	int			head = (int) Min(len, 8 * MAX_QUOTED_CHARS);
+	int			head = (int) Min(len, (size_t) 8 * MAX_QUOTED_CHARS);
+	int			cut = (size_t) head < len ? 3 : 0;	/* at most, of a character */
 
-	if (GetDatabaseEncoding() == PG_SQL_ASCII && pg_encoding_verifymbstr(PG_UTF8, str, head) >= head - (head < len ? 3 : 0))
+	if (GetDatabaseEncoding() == PG_SQL_ASCII && pg_encoding_verifymbstr(PG_UTF8, str, head) >= head - cut)
 		return PG_UTF8;
 	return GetDatabaseEncoding();
 }

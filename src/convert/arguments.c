@@ -66,7 +66,7 @@ static Datum
 return_script(FunctionCallInfo fcinfo, UlidTarget target, List *relids, List *attnums, const char *subject, const char *call)
 {
 	ReturnSetInfo *result = (ReturnSetInfo *) fcinfo->resultinfo;
-	UlidConversion conversion = {relids != NIL ? linitial_oid(relids) : InvalidOid, target, call};
+	UlidConversion conversion = {.relid = relids != NIL ? linitial_oid(relids) : InvalidOid,.target = target,.call = call};
 	ListCell   *cell;
 
 	InitMaterializedSRF(fcinfo, MAT_SRF_USE_EXPECTED_DESC);

@@ -30,8 +30,8 @@ typedef struct Form
 	Oid			time_type;
 	Oid			value_type;
 	UlidFunction function;
-	PGFunction	address;
 	bool		immutable;
+	PGFunction	address;
 } Form;
 
 /*
@@ -39,17 +39,17 @@ typedef struct Form
  * the id's UTC time in the session's zone, where it does not always rise.
  */
 static const Form forms[] = {
-	{TIMESTAMPTZOID, TIMESTAMPTZOID, ULID_OF_TIMESTAMPTZ, ulid_boundary_of_timestamptz, true},
-	{TIMESTAMPTZOID, TIMESTAMPOID, ULID_OF_TIMESTAMP, ulid_boundary_of_timestamp, false},
-	{TIMESTAMPTZOID, DATEOID, ULID_OF_DATE, ulid_boundary_of_date, false},
-	{TIMESTAMPOID, TIMESTAMPOID, ULID_OF_UTC_TIMESTAMP, ulid_boundary_of_timestamptz, true},
-	{TIMESTAMPOID, DATEOID, ULID_OF_UTC_DATE, ulid_boundary_of_utc_date, true},
-	{INT8OID, INT8OID, ULID_OF_EPOCH_MS, ulid_boundary_of_epoch_ms, true},
-	{INT8OID, INT4OID, ULID_OF_EPOCH_MS, ulid_boundary_of_epoch_ms, true},
-	{INT8OID, INT2OID, ULID_OF_EPOCH_MS, ulid_boundary_of_epoch_ms, true},
-	{DATEOID, DATEOID, ULID_DAY_LIMIT, NULL, true},
-	{DATEOID, TIMESTAMPOID, ULID_DAY_LIMIT, NULL, true},
-	{DATEOID, TIMESTAMPTZOID, ULID_DAY_LIMIT, NULL, false}
+	{TIMESTAMPTZOID, TIMESTAMPTZOID, ULID_OF_TIMESTAMPTZ, true, ulid_boundary_of_timestamptz},
+	{TIMESTAMPTZOID, TIMESTAMPOID, ULID_OF_TIMESTAMP, false, ulid_boundary_of_timestamp},
+	{TIMESTAMPTZOID, DATEOID, ULID_OF_DATE, false, ulid_boundary_of_date},
+	{TIMESTAMPOID, TIMESTAMPOID, ULID_OF_UTC_TIMESTAMP, true, ulid_boundary_of_timestamptz},
+	{TIMESTAMPOID, DATEOID, ULID_OF_UTC_DATE, true, ulid_boundary_of_utc_date},
+	{INT8OID, INT8OID, ULID_OF_EPOCH_MS, true, ulid_boundary_of_epoch_ms},
+	{INT8OID, INT4OID, ULID_OF_EPOCH_MS, true, ulid_boundary_of_epoch_ms},
+	{INT8OID, INT2OID, ULID_OF_EPOCH_MS, true, ulid_boundary_of_epoch_ms},
+	{DATEOID, DATEOID, ULID_DAY_LIMIT, true, NULL},
+	{DATEOID, TIMESTAMPOID, ULID_DAY_LIMIT, true, NULL},
+	{DATEOID, TIMESTAMPTZOID, ULID_DAY_LIMIT, false, NULL}
 };
 
 static const Form *

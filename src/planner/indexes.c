@@ -307,7 +307,7 @@ finish_paths(PlannerInfo *root, List *paths, List *times)
 void
 ulid_add_index_paths(PlannerInfo *root, RelOptInfo *rel)
 {
-	Survey		survey = {add_returned_times(root, rel, ulid_times_of(rel))};
+	Survey		survey = {.times = add_returned_times(root, rel, ulid_times_of(rel))};
 	List	   *own_indexes = rel->indexlist;
 	List	   *own_conditions = rel->baserestrictinfo;
 	List	   *own_joins = rel->joininfo;

@@ -88,7 +88,7 @@ static bool
 find_objects(void)
 {
 	Oid			schema = ulid_schema();
-	UlidObjects found = {ulid_type_in(schema, "ulid"), ulid_type_in(schema, "ulid_boundary")};
+	UlidObjects found = {.ulid = ulid_type_in(schema, "ulid"),.boundary = ulid_type_in(schema, "ulid_boundary")};
 
 	if (!OidIsValid(found.ulid) || !OidIsValid(found.boundary) || !find_functions(&found, schema))
 		return false;

@@ -85,7 +85,7 @@ ulid_time_support(PG_FUNCTION_ARGS)
 	Node	   *request = (Node *) PG_GETARG_POINTER(0);
 	SupportRequestSimplify *simplify = IsA(request, SupportRequestSimplify) ? (SupportRequestSimplify *) request : NULL;
 	UlidTime	time = {.type = TIMESTAMPTZOID};
-	UlidComparison cmp = {&time};
+	UlidComparison cmp = {.time = &time};
 	Expr	   *id;
 	Node	   *cast;
 

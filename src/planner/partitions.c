@@ -310,7 +310,7 @@ appends_by(PlannerInfo *root, RelOptInfo *rel, UlidTime *time, int column)
 	REPEAT(rel->part_scheme, scheme, partcollation);
 	REPEAT(rel->part_scheme, scheme, partopcintype)[column] = time->type;
 	REPEAT(rel->part_scheme, scheme, partopfamily)[column] = ulid_order_of(time->type);
-	REPEAT(rel, copy, partexprs)[column] = list_make1(time->expr);
+	REPEAT(rel, copy, partexprs)[column] = list_make1(time->expr);	/* NOLINT: of pointers */
 	copy.part_scheme = &scheme;
 	copy.pathlist = copy.partial_pathlist = copy.ppilist = NIL;
 	add_paths_to_append_rel(root, &copy, live_partitions(rel));

@@ -170,7 +170,13 @@ rescan(CustomScanState *node)
 static Node *
 make_state(CustomScan *plan)
 {
-	static const CustomExecMethods methods = {SCAN_NAME, begin, execute, end, rescan};
+	static const CustomExecMethods methods = {
+		.CustomName = SCAN_NAME,
+		.BeginCustomScan = begin,
+		.ExecCustomScan = execute,
+		.EndCustomScan = end,
+		.ReScanCustomScan = rescan
+	};
 	TimeScan   *scan = (TimeScan *) newNode(sizeof(TimeScan), T_CustomScanState);
 
 	scan->node.methods = &methods;
@@ -287,7 +293,7 @@ settings_for(const IndexPath *path, const UlidListSearch *search)
 Path *
 ulid_finish_path(PlannerInfo *root, IndexPath *path, List *times)
 {
-	static const CustomPathMethods methods = {SCAN_NAME, make_plan};
+	static const CustomPathMethods methods = {.CustomName = SCAN_NAME,.PlanCustomPath = make_plan};
 	const UlidListSearch *search = ulid_list_search_of(path);
 	List	   *casts = path->path.pathtype == T_IndexOnlyScan ? casts_for(path, times) : NIL;
 	List	   *values = search ? list_make1(search->list.value) : NIL;

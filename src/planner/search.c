@@ -135,7 +135,7 @@ translate(PlannerInfo *root, IndexPath *path, const UlidDescribed *described, In
 	UlidTime   *time = described->time[clause->indexcol];
 	OpExpr	   *op = (OpExpr *) condition;
 	ScalarArrayOpExpr *in = (ScalarArrayOpExpr *) condition;
-	UlidComparison cmp = {time};
+	UlidComparison cmp = {.time = time};
 
 	if (IsA(condition, RowCompareExpr))
 		return translate_rows(described, clause, (RowCompareExpr *) condition);

@@ -202,7 +202,7 @@ static Derived
 convert(HeapTuple source, const UlidTime *time, bool is_own, const Ulid *newest)
 {
 	Form_pg_statistic form = (Form_pg_statistic) GETSTRUCT(source);
-	Derived		result = {form->starelid, source->t_self, HeapTupleHeaderGetRawXmin(source->t_data), time->type, PG_INT64_MAX};
+	Derived		result = {form->starelid, source->t_self, HeapTupleHeaderGetRawXmin(source->t_data), time->type, PG_INT64_MAX, NULL};
 	AttStatsSlot common;
 	AttStatsSlot histogram;
 	double		distinct;
