@@ -54,6 +54,7 @@ SET timezone = 'UTC';
 SELECT value, count(*) FROM unnest('{2021-01-18 00:00:01, 2021-01-19, 2021-01-19 00:00:01}'::timestamp[]) value,
 	LATERAL (SELECT FROM posts WHERE created_at::date >= value AND created_at < '2030-01-01' OFFSET 0) p GROUP BY 1 ORDER BY 1;
 SELECT pages($$SELECT * FROM posts WHERE created_at::date >= timestamp '2021-01-19'$$) < 15;
+SELECT sqlstate_of($$SELECT ulid_day_limit(1, false, false, '')$$);
 
 -- A wider precision leaves no rounded value behind: it is worked out again, or refused.
 CREATE TABLE coarse (id ulid PRIMARY KEY, at timestamptz(0) GENERATED ALWAYS AS (id::timestamptz) STORED) PARTITION BY HASH (id);

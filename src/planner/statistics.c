@@ -235,6 +235,9 @@ convert_once(HeapTuple source, const UlidTime *time, bool is_own)
 	Derived		result = *cached;
 	MemoryContext caller;
 
+	/* One that a hook made, even ours, has no version to go by. */
+	if (!ItemPointerIsValid(&source->t_self))
+		return convert(source, time, is_own, NULL);
 	if (result.relid == relid && result.type == time->type && ItemPointerEquals(&result.place, &source->t_self) &&
 		result.xmin == HeapTupleHeaderGetRawXmin(source->t_data))
 	{
