@@ -22,6 +22,11 @@ ALTER TABLE posts ENABLE ROW LEVEL SECURITY;
 CREATE POLICY shown ON posts USING (created_at < '2030-01-01');
 SET ROLE regress_ulid_visitor;
 SELECT count(*) FROM plan($$SELECT * FROM posts WHERE created_at::date = '2021-01-05'$$) p WHERE p ~ 'Index Cond.*day_limit';
+SET enable_hashjoin = off;
+SET enable_mergejoin = off;
+SET enable_seqscan = off;
+SELECT count(*) FROM unnest('{no time}'::text[]) t JOIN posts ON created_at = t::timestamptz AND title = 'hidden';
+RESET enable_seqscan;
 SET enable_indexscan = off;
 SET enable_bitmapscan = off;
 SELECT count(*) FROM posts WHERE (title::integer = 1 AND id < timestamptz '2030-01-01') OR id < timestamptz '1980-01-01';
@@ -85,6 +90,17 @@ DECLARE walk CURSOR FOR SELECT title FROM posts WHERE created_at IN ('2021-01-02
 MOVE 2 FROM walk;
 UPDATE posts SET title = '3' WHERE CURRENT OF walk RETURNING to_char(created_at, 'DD HH24:MI');
 ROLLBACK;
+
+-- One value after another is out of order where an earlier column of the index varies.
+CREATE TABLE shared AS SELECT tenant, id FROM posts, generate_series(1, 3) tenant;
+CREATE INDEX ON shared (tenant, id);
+ANALYZE shared;
+BEGIN;
+SET LOCAL enable_sort = off;
+SET LOCAL enable_seqscan = off;
+SELECT tenant, to_char(id::timestamptz, 'DD') FROM shared WHERE tenant < 3 AND id::timestamptz IN ('2021-01-02', '2021-01-19')
+ORDER BY tenant, id::timestamptz;
+COMMIT;
 
 -- The id's bounds prove a partial index's predicate, and rule out a child by its CHECK.
 CREATE INDEX late_titles ON posts (title) WHERE id >= ulid_min('2021-01-10');

@@ -56,7 +56,7 @@ is(sql($node, $version, 'planted'), '1.3', 'and is done');
 # Until the update, the names that it adds are free for anyone to take.
 at_first_version('squatted');
 is( error_of($node, $as_owner . q{
-		CREATE TABLE events AS SELECT gen_ulid() AS id;
+		CREATE TABLE events AS SELECT gen_ulid() AS id FROM generate_series(1, 1000);
 		ALTER EXTENSION ulid UPDATE TO '1.2';
 		CREATE INDEX ON events (id);
 		CREATE FUNCTION ulid_day_limit(anyelement, boolean, boolean, text) RETURNS ulid_boundary
