@@ -154,6 +154,16 @@ COMMENT ON CAST (ulid_lower AS timestamp) IS 'as from ulid';
 CREATE CAST (timestamp AS ulid_lower) WITH FUNCTION ulid_lower_from(timestamp);
 COMMENT ON CAST (timestamp AS ulid_lower) IS 'as to ulid';
 
+-- pg_upgrade must make the cast to ulid before those whose functions take a ulid.
+-- The server records that only from 16.
+INSERT INTO pg_catalog.pg_depend
+SELECT c.tableoid, c.oid, 0, base.tableoid, base.oid, 0, 'n'
+FROM pg_catalog.pg_cast c, pg_catalog.pg_cast base
+WHERE c.castsource OPERATOR(pg_catalog.=) base.castsource AND c.castmethod OPERATOR(pg_catalog.=) 'f'
+	AND base.castsource OPERATOR(pg_catalog.=) 'ulid_lower'::pg_catalog.regtype::pg_catalog.oid
+	AND base.casttarget OPERATOR(pg_catalog.=) 'ulid'::pg_catalog.regtype::pg_catalog.oid
+EXCEPT TABLE pg_catalog.pg_depend;
+
 -- These can have no SORTOP, which would have to take this very type.
 CREATE AGGREGATE min(ulid_lower) (
 	STYPE = ulid, SFUNC = ulid_smaller, COMBINEFUNC = ulid_smaller, FINALFUNC = ulid_lower_from, PARALLEL = SAFE
