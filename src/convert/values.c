@@ -114,6 +114,7 @@ ulid_judge(const UlidTarget *target, Oid type, Datum *value)
 	ArrayIterator iterator;
 	bool		isnull;
 
+	/* The usual types are spared two look-ups for each row. */
 	if (is_string(type) || type == UUIDOID)
 		return judge_one(target, type, *value);
 	if (!OidIsValid(get_base_element_type(type)))

@@ -1,6 +1,6 @@
 /*
  * btree.c
- *	  Sort support, with the leading bytes as abbreviated key.
+ *	  Sort support, with the leading bytes as abbreviated key, and the class's options.
  */
 #include "postgres.h"
 
