@@ -1,6 +1,6 @@
 EXTENSION = ulid
 MODULE_big = ulid
-DATA = ulid--1.0.sql ulid--1.0--1.1.sql ulid--1.1--1.2.sql ulid--1.2--1.3.sql
+DATA = ulid--1.0.sql ulid--1.0--1.1.sql ulid--1.1--1.2.sql ulid--1.2--1.3.sql ulid--1.3--1.4.sql
 
 # PGXS sets srcdir too late for this list.
 SOURCE_DIR := $(dir $(firstword $(MAKEFILE_LIST)))

@@ -51,7 +51,7 @@ sql($node, $as_owner . q{
 	END $do$}, 'planted');
 like(error_of($node, "$as_owner SELECT to_regprocedure('now()')", 'planted'), qr/trap/, 'the traps are set');
 is(error_of($node, "$as_owner ALTER EXTENSION ulid UPDATE", 'planted'), '', 'the update springs none');
-is(sql($node, $version, 'planted'), '1.3', 'and is done');
+is(sql($node, $version, 'planted'), '1.4', 'and is done');
 
 # Until the update, the names that it adds are free for anyone to take.
 at_first_version('squatted');
