@@ -77,7 +77,7 @@ ulid_scan_catalog(Oid catalog, Oid index, int nkeys, ScanKey keys)
 	HeapTuple	row;
 	List	   *rows = NIL;
 
-	scan = systable_beginscan(rel, index, true, NULL, nkeys, keys);
+	scan = systable_beginscan(rel, index, OidIsValid(index), NULL, nkeys, keys);
 	while ((row = systable_getnext(scan)) != NULL)
 		rows = lappend(rows, heap_copytuple(row));
 	systable_endscan(scan);

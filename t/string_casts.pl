@@ -66,6 +66,11 @@ is( refused('CREATE TEMP TABLE mine (id ulid PRIMARY KEY, ref text CONSTRAINT te
 	key('temporary'), 'a temporary table');
 is(refused('CREATE TABLE later (id text); DO $$BEGIN ALTER TABLE later ADD CONSTRAINT added FOREIGN KEY (id) REFERENCES apart; END$$'),
 	key('added'), 'adding the key');
+is( refused('CREATE TYPE reference AS (id ulid);
+		CREATE TABLE typed OF reference
+			(CONSTRAINT cascaded FOREIGN KEY (id) REFERENCES apart);
+		ALTER TYPE reference ALTER ATTRIBUTE id TYPE text CASCADE'),
+	key('cascaded'), 'ALTER TYPE, through a typed table');
 
 sql($node, 'CREATE ROLE plain; CREATE SCHEMA closed; GRANT CREATE ON SCHEMA closed, public TO plain');
 is(error_of($node, $_), '', "no harm to: $_")
