@@ -58,9 +58,27 @@ typedef struct UlidConversion
 	List	   *statistics;
 } UlidConversion;
 
+/* An index or a constraint, which may be a child's copy of another */
+typedef struct UlidCopy
+{
+	Oid			oid;
+	Oid			table;
+	int			depth;			/* how many generations lie above that table */
+	Oid			original;		/* the same as oid, unless this is a copy */
+	int			original_depth; /* the depth of the original's table */
+} UlidCopy;
+
+/* Formats a line as printf() does, and appends it to the list at *lines. */
+#define ulid_add_line(lines, ...) \
+	(*(lines) = lappend(*(lines), psprintf(__VA_ARGS__)))
+
 /* Sets attnum to each converted column of a table in turn. */
 #define foreach_converted(attnum, table) \
 	for (AttrNumber attnum = -1; ((attnum) = (AttrNumber) bms_next_member((table)->converted, attnum)) >= 0;)
+
+/* lines.c */
+extern List *ulid_sorted_lines(const List *lines);
+extern char *ulid_join_lines(const List *lines, const char *separator);
 
 /* values.c */
 extern UlidTarget ulid_target(Oid funcid, Oid type, bool respell, bool timeless);
@@ -74,7 +92,12 @@ extern void ulid_check_values(const UlidTarget *target, const UlidReached *table
 extern void ulid_reach(UlidConversion *conversion, List *relids, List *attnums);
 extern bool ulid_is_converted(const UlidConversion *conversion, Oid relid, AttrNumber attnum);
 extern Form_pg_attribute ulid_column(Oid relid, AttrNumber attnum);
-extern List *ulid_sorted_lines(List *lines);
+
+/* copies.c */
+extern Oid	ulid_original_index(Oid index);
+extern List *ulid_indexes_to_rebuild(const UlidConversion *conversion);
+extern List *ulid_checks_to_rebuild(const UlidConversion *conversion);
+extern List *ulid_foreign_keys_to_rebuild(const UlidConversion *conversion);
 
 /* expressions.c */
 extern AttrNumber ulid_misread_column(const UlidConversion *conversion, Oid relid, Node *expression);

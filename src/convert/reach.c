@@ -2,7 +2,10 @@
  * reach.c
  *	  Find the columns that change with a key, and what is built on them.
  *
- * Foreign keys are followed to the columns that refer, and inheritance both ways.
+ * A foreign key is followed from the key to the column that refers to it, but
+ * not the other way: naming orders.customer_id must not rewrite the customers.
+ * Inheritance is followed both ways, because the server lets a column change
+ * its type only in a whole family of tables at once.
  */
 #include "postgres.h"
 
@@ -15,59 +18,120 @@
 
 #include "convert/convert.h"
 
-static int
-compare_lines(const ListCell *a, const ListCell *b)
-{
-	return strcmp(lfirst(a), lfirst(b));
-}
+static void visit_column(UlidConversion *conversion, Oid relid,
+						 AttrNumber attnum);
 
-/* Without repeats */
-List *
-ulid_sorted_lines(List *lines)
-{
-	List	   *result = NIL;
-	ListCell   *cell;
-
-	list_sort(lines, compare_lines);
-	foreach(cell, lines)
-	{
-		if (result == NIL || strcmp(llast(result), lfirst(cell)) != 0)
-			result = lappend(result, lfirst(cell));
-	}
-	return result;
-}
-
+/* Returns a copy of a column's row in pg_attribute. */
 Form_pg_attribute
 ulid_column(Oid relid, AttrNumber attnum)
 {
-	return (Form_pg_attribute) GETSTRUCT(ulid_column_row(relid, attnum));
+	HeapTuple	row = ulid_column_row(relid, attnum);
+
+	return (Form_pg_attribute) GETSTRUCT(row);
 }
 
+/* Does the conversion change the type of this column? */
 bool
-ulid_is_converted(const UlidConversion *conversion, Oid relid, AttrNumber attnum)
+ulid_is_converted(const UlidConversion *conversion, Oid relid,
+				  AttrNumber attnum)
 {
-	UlidReached *table = hash_search(conversion->reached, &relid, HASH_FIND, NULL);
+	UlidReached *table;
 
-	return table != NULL && attnum > 0 && bms_is_member(attnum, table->converted);
+	/* A whole row has the number 0, and system columns have lower ones. */
+	if (attnum <= 0)
+		return false;
+
+	table = hash_search(conversion->reached, &relid, HASH_FIND, NULL);
+	if (table == NULL)
+		return false;
+	return bms_is_member(attnum, table->converted);
 }
 
-static void
-visit(UlidConversion *conversion, Oid relid, AttrNumber attnum)
+/* Returns the conversion's entry for a table, which is made on first use. */
+static UlidReached *
+enter_table(UlidConversion *conversion, Oid relid)
 {
+	UlidReached *table;
 	bool		found;
-	UlidReached *table = hash_search(conversion->reached, &relid, HASH_ENTER, &found);
-	Form_pg_attribute column;
+
+	table = hash_search(conversion->reached, &relid, HASH_ENTER, &found);
+	if (!found)
+	{
+		table->visited = NULL;
+		table->converted = NULL;
+		table->uses = ulid_dependents(relid);
+	}
+	return table;
+}
+
+/* Visits each column that refers to this one by a foreign key. */
+static void
+visit_referring_columns(UlidConversion *conversion, const UlidReached *table,
+						AttrNumber attnum)
+{
 	ListCell   *cell;
+
+	foreach(cell, table->uses)
+	{
+		Form_pg_depend use = lfirst(cell);
+		UlidForeignKey *key;
+
+		if (use->classid != ConstraintRelationId || use->refobjsubid != attnum)
+			continue;
+
+		/* A foreign key depends on the columns at both of its ends. */
+		key = ulid_foreign_key(use->objid);
+		if (key == NULL || key->form->confrelid != table->relid)
+			continue;
+
+		for (int i = 0; i < key->ncolumns; i++)
+		{
+			if (key->referenced[i] == attnum)
+				visit_column(conversion, key->form->conrelid,
+							 key->referring[i]);
+		}
+	}
+}
+
+/*
+ * Visits the column of this name in a table's parents and children.  Its
+ * number can differ in each, and a parent need not have it at all.
+ */
+static void
+visit_relatives(UlidConversion *conversion, Oid relid, const char *name)
+{
+	List	   *parents = ulid_parents(relid);
+	List	   *children = find_inheritance_children(relid, NoLock);
+	List	   *relatives = list_concat(parents, children);
+	ListCell   *cell;
+
+	foreach(cell, relatives)
+	{
+		Oid			relative = lfirst_oid(cell);
+		AttrNumber	attnum = get_attnum(relative, name);
+
+		if (attnum != InvalidAttrNumber)
+			visit_column(conversion, relative, attnum);
+	}
+}
+
+/*
+ * Adds a column to the conversion, with all the columns that must follow it.
+ *
+ * A column that has the new type already is left as it is, but the search goes
+ * on through it.  That is how naming a ulid key converts a text column that
+ * refers to it.
+ */
+static void
+visit_column(UlidConversion *conversion, Oid relid, AttrNumber attnum)
+{
+	UlidReached *table;
+	Form_pg_attribute column;
 
 	check_stack_depth();
 	CHECK_FOR_INTERRUPTS();
-	if (!found)
-	{
-		*table = (UlidReached)
-		{
-			.relid = relid,.uses = ulid_dependents(relid)
-		};
-	}
+
+	table = enter_table(conversion, relid);
 	if (bms_is_member(attnum, table->visited))
 		return;
 	table->visited = bms_add_member(table->visited, attnum);
@@ -75,49 +139,54 @@ visit(UlidConversion *conversion, Oid relid, AttrNumber attnum)
 	column = ulid_column(relid, attnum);
 	if (ulid_value_type(column->atttypid) != conversion->target.type)
 	{
-		if (table->converted == NULL)
+		if (bms_is_empty(table->converted))
 			conversion->tables = lappend(conversion->tables, table);
 		table->converted = bms_add_member(table->converted, attnum);
 	}
 
+	visit_referring_columns(conversion, table, attnum);
+	visit_relatives(conversion, relid, NameStr(column->attname));
+}
+
+/* A primary key, a unique or an exclusion constraint is noted as its index. */
+static void
+note_constraint(UlidConversion *conversion, Oid oid)
+{
+	Form_pg_constraint constraint = ULID_FORM(pg_constraint, CONSTROID, oid);
+
+	if (constraint->contype == CONSTRAINT_FOREIGN)
+		conversion->foreign_keys = lappend_oid(conversion->foreign_keys, oid);
+	else if (OidIsValid(constraint->conindid))
+		conversion->indexes = lappend_oid(conversion->indexes,
+										  constraint->conindid);
+	else
+		conversion->checks = lappend_oid(conversion->checks, oid);
+}
+
+/*
+ * Notes the constraints, indexes and statistics objects on a table's converted
+ * columns.  Whatever else depends on those is left to obstacles.c.
+ */
+static void
+note_dependents(UlidConversion *conversion, const UlidReached *table)
+{
+	ListCell   *cell;
+
 	foreach(cell, table->uses)
 	{
 		Form_pg_depend use = lfirst(cell);
-		UlidForeignKey *key = use->classid == ConstraintRelationId && use->refobjsubid == attnum ?
-		ulid_foreign_key(use->objid) : NULL;
+		Oid			oid = use->objid;
 
-		for (int i = 0; key != NULL && i < key->ncolumns; i++)
-		{
-			if (key->form->confrelid == relid && key->referenced[i] == attnum)
-				visit(conversion, key->form->conrelid, key->referring[i]);
-		}
-	}
-	foreach(cell, list_concat(ulid_parents(relid), find_inheritance_children(relid, NoLock)))
-	{
-		AttrNumber	theirs = get_attnum(lfirst_oid(cell), NameStr(column->attname));
+		if (!bms_is_member(use->refobjsubid, table->converted))
+			continue;
 
-		if (theirs != InvalidAttrNumber)
-			visit(conversion, lfirst_oid(cell), theirs);
-	}
-}
-
-static void
-note_use(UlidConversion *conversion, Form_pg_depend use)
-{
-	if (use->classid == StatisticExtRelationId)
-		conversion->statistics = lappend_oid(conversion->statistics, use->objid);
-	else if (use->classid == RelationRelationId && get_rel_relkind(use->objid) != RELKIND_SEQUENCE)
-		conversion->indexes = lappend_oid(conversion->indexes, use->objid);
-	else if (use->classid == ConstraintRelationId)
-	{
-		Form_pg_constraint constraint = ULID_FORM(pg_constraint, CONSTROID, use->objid);
-
-		if (constraint->contype == CONSTRAINT_FOREIGN)
-			conversion->foreign_keys = lappend_oid(conversion->foreign_keys, use->objid);
-		else if (OidIsValid(constraint->conindid))
-			conversion->indexes = lappend_oid(conversion->indexes, constraint->conindid);
-		else
-			conversion->checks = lappend_oid(conversion->checks, use->objid);
+		if (use->classid == ConstraintRelationId)
+			note_constraint(conversion, oid);
+		else if (use->classid == StatisticExtRelationId)
+			conversion->statistics = lappend_oid(conversion->statistics, oid);
+		else if (use->classid == RelationRelationId &&
+				 get_rel_relkind(oid) != RELKIND_SEQUENCE)
+			conversion->indexes = lappend_oid(conversion->indexes, oid);
 	}
 }
 
@@ -128,33 +197,47 @@ sort_uniquely(List *oids)
 	list_deduplicate_oid(oids);
 }
 
+/*
+ * Fills in a conversion's tables and the objects on them, starting from the
+ * columns that the user named.  The two lists give those columns in pairs.
+ */
 void
 ulid_reach(UlidConversion *conversion, List *relids, List *attnums)
 {
-	HASHCTL		control = {.keysize = sizeof(Oid),.entrysize = sizeof(UlidReached),.hcxt = CurrentMemoryContext};
+	HASHCTL		control;
 	ListCell   *cell;
+	ListCell   *attnum_cell;
 
-	conversion->reached = hash_create("ulid conversion", 16, &control, HASH_ELEM | HASH_BLOBS | HASH_CONTEXT);
-	foreach(cell, relids)
-		visit(conversion, lfirst_oid(cell), (AttrNumber) list_nth_int(attnums, foreach_current_index(cell)));
+	Assert(list_length(relids) == list_length(attnums));
+
+	control.keysize = sizeof(Oid);
+	control.entrysize = sizeof(UlidReached);
+	control.hcxt = CurrentMemoryContext;
+	conversion->reached = hash_create("ulid conversion", 16, &control,
+									  HASH_ELEM | HASH_BLOBS | HASH_CONTEXT);
+
+	forboth(cell, relids, attnum_cell, attnums)
+	{
+		AttrNumber	attnum = (AttrNumber) lfirst_int(attnum_cell);
+
+		visit_column(conversion, lfirst_oid(cell), attnum);
+	}
 
 	foreach(cell, conversion->tables)
-	{
-		UlidReached *table = lfirst(cell);
-		ListCell   *use;
-
-		foreach(use, table->uses)
-		{
-			if (ulid_is_converted(conversion, table->relid, (AttrNumber) ((Form_pg_depend) lfirst(use))->refobjsubid))
-				note_use(conversion, lfirst(use));
-		}
-	}
+		note_dependents(conversion, lfirst(cell));
 	sort_uniquely(conversion->indexes);
 	sort_uniquely(conversion->checks);
 	sort_uniquely(conversion->statistics);
 
-	/* A key on other columns may rest on an index that only includes ours. */
+	/*
+	 * A foreign key on n can rest on the index of UNIQUE (n) INCLUDE (id).
+	 * That index cannot be built again while the key is there.
+	 */
 	foreach(cell, conversion->indexes)
-		conversion->foreign_keys = list_concat(conversion->foreign_keys, get_index_ref_constraints(lfirst_oid(cell)));
+	{
+		List	   *keys = get_index_ref_constraints(lfirst_oid(cell));
+
+		conversion->foreign_keys = list_concat(conversion->foreign_keys, keys);
+	}
 	sort_uniquely(conversion->foreign_keys);
 }
