@@ -235,12 +235,8 @@ COMMENT ON FUNCTION ulid_migration_sql(text[], regtype, boolean, boolean) IS
 -- Feeds
 --
 
--- Everyone may dump it, and the database's owner restore it.
-CREATE SEQUENCE ulid_feed_lease MINVALUE 0;
-GRANT SELECT ON ulid_feed_lease TO PUBLIC;
-GRANT UPDATE ON ulid_feed_lease TO pg_database_owner;
-COMMENT ON SEQUENCE ulid_feed_lease IS 'the millisecond below which gen_feed_ulid() may have made ids';
-SELECT pg_catalog.pg_extension_config_dump('ulid_feed_lease', '');
+-- As released, this script also made the sequence ulid_feed_lease.  That is now
+-- the user's, and may exist already.
 
 -- It may have to renew the lease.
 ALTER FUNCTION ulid_feed_horizon() PARALLEL UNSAFE;

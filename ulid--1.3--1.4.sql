@@ -19,3 +19,61 @@ CREATE EVENT TRIGGER ulid_warn_of_string_keys ON ddl_command_end
 COMMENT ON EVENT TRIGGER ulid_warn_of_string_keys IS
 	'refuse a foreign key from a string to a ulid, and a generated time that is out of date';
 ALTER EVENT TRIGGER ulid_warn_of_string_keys ENABLE ALWAYS;
+
+--
+-- A feed's lease becomes the user's own sequence
+--
+-- Version 1.3 gave every database the sequence, as a member of the extension.
+-- A database that comes from 1.2 has none, unless its user has made one.
+--
+
+DO $$
+DECLARE
+	path pg_catalog.text := pg_catalog.current_setting('search_path');
+	home pg_catalog.regnamespace;
+	lease_name pg_catalog.text;
+	lease pg_catalog.oid;
+	has_feed pg_catalog.bool;
+BEGIN
+	SET LOCAL search_path = pg_catalog, pg_temp;
+	SELECT extnamespace INTO home FROM pg_extension WHERE extname = 'ulid';
+	lease_name := format('%s.ulid_feed_lease', home);
+	lease := to_regclass(lease_name);
+
+	has_feed := EXISTS (
+		SELECT FROM pg_proc p
+			JOIN pg_depend d ON (d.refclassid, d.refobjid) = (p.tableoid, p.oid)
+		WHERE p.pronamespace = home AND p.proname IN
+			('gen_feed_ulid', 'ulid_feed_horizon', 'ulid_feed_guard'));
+
+	IF lease IS NULL AND has_feed THEN
+		EXECUTE format('CREATE SEQUENCE %s MINVALUE 0', lease_name);
+		lease := to_regclass(lease_name);
+	END IF;
+
+	IF EXISTS (
+		SELECT FROM pg_depend d JOIN pg_extension e ON e.oid = d.refobjid
+		WHERE d.classid = 'pg_class'::regclass AND d.objid = lease
+			AND d.deptype = 'e' AND e.extname = 'ulid')
+	THEN
+		-- This waits for open writers and keeps new ones out, so that a feed
+		-- cannot be used for the first time between the test and the drop.
+		EXECUTE format('ALTER SEQUENCE %s OWNER TO %s', lease_name,
+			(SELECT datdba::regrole FROM pg_database
+				WHERE datname = current_database()));
+		EXECUTE format('ALTER EXTENSION ulid DROP SEQUENCE %s', lease_name);
+
+		IF has_feed OR pg_sequence_last_value(lease) IS NOT NULL OR EXISTS (
+			SELECT FROM pg_depend
+			WHERE refclassid = 'pg_class'::regclass AND refobjid = lease)
+		THEN
+			-- PUBLIC keeps its SELECT, on which a backup's role may rely.
+			EXECUTE format('REVOKE ALL ON %s FROM pg_database_owner',
+				lease_name);
+			EXECUTE format('COMMENT ON SEQUENCE %s IS NULL', lease_name);
+		ELSE
+			EXECUTE format('DROP SEQUENCE %s', lease_name);
+		END IF;
+	END IF;
+	PERFORM set_config('search_path', path, true);
+END $$;

@@ -72,6 +72,7 @@ def load(session: Session, table: str, rows: int) -> float:
 
 def race(session: Session, rows: int, rounds: int) -> list[Result]:
     session.run("""
+        CREATE SEQUENCE IF NOT EXISTS public.ulid_feed_lease MINVALUE 0;
         CREATE TABLE outbox (id ulid PRIMARY KEY DEFAULT gen_feed_ulid(),
             tx xid8 DEFAULT pg_current_xact_id());
         CREATE INDEX ON outbox (tx, id);

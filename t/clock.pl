@@ -10,6 +10,7 @@ my $noon = '2024-01-01 12:00:00';
 my $faked = movable_from($noon);
 my $node = start_node('clock', env => $faked, conf => ['autovacuum = off']);
 
+sql($node, 'CREATE SEQUENCE ulid_feed_lease MINVALUE 0');
 sql($node, 'CREATE TABLE ids (n serial, id ulid UNIQUE)');
 
 # In one backend, make 1000 ids at each time.  Returns its messages.  The ordered

@@ -33,6 +33,8 @@ sub overtake
 
 sql($node, 'CREATE TABLE outbox (id ulid PRIMARY KEY DEFAULT gen_feed_ulid(), name text); CREATE DATABASE elsewhere');
 sql($node, 'CREATE EXTENSION ulid', 'elsewhere');
+sql($node, 'CREATE SEQUENCE ulid_feed_lease MINVALUE 0', $_)
+  for qw(postgres elsewhere);
 connect_all();
 
 overtake();

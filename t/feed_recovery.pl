@@ -115,7 +115,8 @@ start($node);
 is(sql($node, "SELECT gen_feed_ulid() > '$horizon'"), 't', "a read-only transaction's horizon holds too");
 
 my $on_time = "SELECT gen_feed_ulid() < clock_timestamp() + interval '1 minute'";
-like(error_of($node, "SET ROLE plain; $reset"), qr/42501/, 'a plain role cannot reset the lease');
+like(error_of($node, "CREATE ROLE other; SET ROLE other; $reset"),
+	qr/42501/, 'another role cannot reset the lease');
 is(sql($node, $on_time), 'f', 'ids stay ahead');
 sql($node, $reset);
 is(sql($node, $on_time), 't', 'until it is reset');

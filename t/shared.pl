@@ -7,6 +7,7 @@ use UlidTest qw(start_node sql error_of run_pgbench build_library);
 
 my $node = start_node('shared');
 
+sql($node, 'CREATE SEQUENCE ulid_feed_lease MINVALUE 0');
 sql($node, 'CREATE SEQUENCE ticks; CREATE TABLE ids (started bigint, id ulid PRIMARY KEY, ended bigint)');
 
 # The ticks show which calls ended before which others started.

@@ -12,23 +12,19 @@
  */
 #include "postgres.h"
 
-#include "access/xact.h"
-#include "access/xlog.h"
-#include "catalog/dependency.h"
 #include "catalog/pg_class.h"
+#include "catalog/pg_proc.h"
 #include "miscadmin.h"
 #include "port/atomics.h"
 #include "storage/lmgr.h"
 #include "storage/lwlock.h"
 #include "storage/procarray.h"
-#include "utils/fmgrprotos.h"
+#include "utils/builtins.h"
 #include "utils/lsyscache.h"
+#include "utils/syscache.h"
 
-#include "catalog.h"
 #include "core/ordered.h"
 #include "feed/feed.h"
-
-#define LEASE_MS 1000
 
 typedef struct Counter
 {
@@ -44,7 +40,10 @@ typedef struct Counters
 } Counters;
 
 static Counter *counter;
-static Oid	sequence;			/* InvalidOid until the extension is updated */
+
+/* The extension's schema, and the sequence that this session last read there */
+static Oid	lease_schema;
+static Oid	known_sequence;
 
 static size_t
 counters_size(void)
@@ -98,88 +97,88 @@ raise_counter(uint64 floor, uint64 step)
 	return tick;
 }
 
-/* Negative if it was never set */
-static int64
-read_lease(void)
-{
-	LOCAL_FCINFO(call, 1);
-	Datum		value;
-
-	InitFunctionCallInfoData(*call, NULL, 1, InvalidOid, NULL, NULL);
-	call->args[0].value = ObjectIdGetDatum(sequence);
-	call->args[0].isnull = false;
-	value = pg_sequence_last_value(call);
-	return call->isnull ? -1 : DatumGetInt64(value);
-}
-
-/* A horizon needs a lease too, and its reader's transaction may be read-only. */
-static void
-write_lease(int64 ms)
-{
-	bool		read_only = XactReadOnly;
-
-	XactReadOnly = false;
-	PG_TRY();
-	{
-		DirectFunctionCall2(setval_oid, ObjectIdGetDatum(sequence), Int64GetDatum(ms));
-	}
-	PG_FINALLY();
-	{
-		XactReadOnly = read_only;
-	}
-	PG_END_TRY();
-	XLogFlush(XactLastRecEnd);
-}
-
+/*
+ * Brings the counter and its lease up to date with the sequence, and extends
+ * the lease if the counter or the clock has reached it.
+ */
 static void
 renew_lease(int64 us)
 {
-	Oid			user;
-	int			security;
+	Oid			sequence;
 	int64		lease;
 	int64		ms;
 
-	/* First, so that nobody waits for this lock while holding the next */
-	LockRelationOid(sequence, AccessShareLock);
-	LockDatabaseObject(RelationRelationId, sequence, 1, ExclusiveLock);
-	GetUserIdAndSecContext(&user, &security);
-	SetUserIdAndSecContext(ULID_FORM(pg_class, RELOID, sequence)->relowner, security | SECURITY_LOCAL_USERID_CHANGE);
-
 	/*
-	 * One that we did not write is from before the start or from a dump, and
-	 * 0 is a reset.
+	 * One backend renews at a time, or a slow one could set the sequence
+	 * back. That takes a lock of its own, which we can release at once.  The
+	 * sequence is locked first, so that nobody waits for it while holding up
+	 * the other backends.
 	 */
-	lease = read_lease();
+	sequence = ulid_lock_lease(lease_schema, AccessShareLock);
+	LockDatabaseObject(RelationRelationId, sequence, 1, ExclusiveLock);
+
+	lease = ulid_read_lease(sequence);
 	if (lease == 0)
+	{
+		/* This is the manual's way to return to true times. */
 		pg_atomic_write_u64(&counter->tick, 0);
+	}
 	else if (lease > (int64) pg_atomic_read_u64(&counter->lease))
-		raise_counter((uint64) Min(lease, ULID_MAX_MS) << ULID_FRACTION_BITS, 0);
+	{
+		/* It was written before the server started, or by a restore. */
+		uint64		used_ms = Min(lease, ULID_MAX_MS);
+
+		raise_counter(used_ms << ULID_FRACTION_BITS, 0);
+	}
 
 	ms = (int64) (raise_counter(ulid_tick_of(us), 0) >> ULID_FRACTION_BITS);
 	if (ms >= lease)
-		write_lease(lease = ms + LEASE_MS);
+	{
+		lease = ms + ULID_LEASE_MS;
+		ulid_write_lease(sequence, lease);
+	}
 	pg_atomic_write_u64(&counter->lease, lease);
+	known_sequence = sequence;
 
-	SetUserIdAndSecContext(user, security);
 	UnlockDatabaseObject(RelationRelationId, sequence, 1, ExclusiveLock);
 }
 
-/* Once in each transaction, with a function of the extension's.  Returns the sequence. */
-Oid
-ulid_open_counter(Oid funcid)
+/*
+ * Is this a database of version 1.2 that waits for ALTER EXTENSION UPDATE?  Its
+ * feeds go on without a lease, as they always did.  They could not keep one,
+ * because that version allows ulid_feed_horizon() in a parallel query, where the
+ * server refuses to set a sequence.
+ */
+static bool
+catalog_predates_lease(Oid schema)
 {
-	Oid			found = get_relname_relid("ulid_feed_lease", get_func_namespace(funcid));
+	oidvector  *no_arguments = buildoidvector(NULL, 0);
+	Oid			horizon;
 
+	horizon = GetSysCacheOid3(PROCNAMEARGSNSP, Anum_pg_proc_oid,
+							  CStringGetDatum("ulid_feed_horizon"),
+							  PointerGetDatum(no_arguments),
+							  ObjectIdGetDatum(schema));
+	return OidIsValid(horizon) &&
+		func_parallel(horizon) == PROPARALLEL_RESTRICTED;
+}
+
+/*
+ * Prepares for ulid_advance_counter() in this transaction.  The sequence in the
+ * extension's schema stays locked in the given mode.
+ */
+void
+ulid_open_counter(Oid schema, LOCKMODE mode)
+{
 	if (counter == NULL)
 		counter = find_counter();
-	if (found != sequence)
-	{
-		/* Before the update, anyone could have made one of this name. */
-		sequence = OidIsValid(getExtensionOfObject(RelationRelationId, found)) ? found : InvalidOid;
-		if (OidIsValid(sequence))
-			renew_lease(ulid_clock_us());
-	}
-	return sequence;
+
+	if (!OidIsValid(known_sequence) && catalog_predates_lease(schema))
+		return;
+
+	lease_schema = schema;
+	if (ulid_lock_lease(schema, mode) != known_sequence)
+		renew_lease(ulid_clock_us());
 }
 
 /* Raise the counter by the step, or to the clock if that is more. */
@@ -190,7 +189,7 @@ ulid_advance_counter(int64 us, uint64 step)
 	{
 		uint64		tick = raise_counter(ulid_tick_of(us), step);
 
-		if (likely(tick >> ULID_FRACTION_BITS < pg_atomic_read_u64(&counter->lease)) || !OidIsValid(sequence))
+		if (likely(tick >> ULID_FRACTION_BITS < pg_atomic_read_u64(&counter->lease)) || !OidIsValid(known_sequence))
 			return tick;
 		renew_lease(us);
 	}

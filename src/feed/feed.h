@@ -6,12 +6,21 @@
 #define ULID_FEED_H
 
 #include "nodes/pg_list.h"
+#include "storage/lockdefs.h"
 
 #include "generate/generate.h"
 
+/* How far ahead of the counter a new lease is set */
+#define ULID_LEASE_MS 1000
+
+/* lease.c */
+extern Oid	ulid_lock_lease(Oid schema, LOCKMODE mode);
+extern int64 ulid_read_lease(Oid sequence);
+extern void ulid_write_lease(Oid sequence, int64 ms);
+
 /* counter.c */
 extern const UlidArea ulid_counters_area;
-extern Oid	ulid_open_counter(Oid funcid);
+extern void ulid_open_counter(Oid schema, LOCKMODE mode);
 extern uint64 ulid_advance_counter(int64 us, uint64 step);
 
 /* reader.c */

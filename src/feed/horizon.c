@@ -39,6 +39,7 @@
 #include "storage/lwlock.h"
 #include "tcop/utility.h"
 #include "utils/hsearch.h"
+#include "utils/lsyscache.h"
 #include "utils/memutils.h"
 #include "utils/resowner.h"
 #include "utils/snapmgr.h"
@@ -123,9 +124,8 @@ widen(TransactionId xid, uint64 next)
 	return next - (TransactionId) (next - xid);
 }
 
-/* Returns the lease's sequence. */
-static Oid
-open_feed(FunctionCallInfo fcinfo, const char *function)
+static void
+open_feed(FunctionCallInfo fcinfo, const char *function, LOCKMODE mode)
 {
 	/* A standby cannot see the notes of its primary. */
 	PreventCommandDuringRecovery(function);
@@ -140,7 +140,7 @@ open_feed(FunctionCallInfo fcinfo, const char *function)
 		LWLockRelease(&area->lock);
 		feed = area;
 	}
-	return ulid_open_counter(fcinfo->flinfo->fn_oid);
+	ulid_open_counter(get_func_namespace(fcinfo->flinfo->fn_oid), mode);
 }
 
 /*
@@ -190,15 +190,15 @@ leave_note(uint64 xid, uint64 tick)
 static void
 begin_writing(FunctionCallInfo fcinfo, int64 us)
 {
-	Oid			sequence = open_feed(fcinfo, "gen_feed_ulid()");
-	uint64		xid = U64FromFullTransactionId(GetTopFullTransactionId());
 	ResourceOwner owner = CurrentResourceOwner;
+	uint64		xid;
 
+	/* After an error, the server restores the resource owner. */
 	CurrentResourceOwner = TopTransactionResourceOwner;
-	if (OidIsValid(sequence))
-		LockRelationOid(sequence, RowShareLock);
+	open_feed(fcinfo, "gen_feed_ulid()", RowShareLock);
 	CurrentResourceOwner = owner;
 
+	xid = U64FromFullTransactionId(GetTopFullTransactionId());
 	leave_note(xid, ulid_advance_counter(us, 0));
 	noted_xid = xid;
 	ulid_set_last_of(&made.min, ULID_MAX_MS);
@@ -306,7 +306,7 @@ caller_horizon(FunctionCallInfo fcinfo)
 
 	if (known != NULL)
 		return known->tick;
-	open_feed(fcinfo, "ulid_feed_horizon()");
+	open_feed(fcinfo, "ulid_feed_horizon()", AccessShareLock);
 
 	/* To the clock, so that the horizon's time tells the lag */
 	counter = ulid_advance_counter(ulid_clock_us(), 0);
