@@ -216,7 +216,8 @@ FROM (VALUES ('a random UUID', 'c9a646d3-9c61-4cb7-bfcd-ee2522c8f633'::ulid), ('
 	unnest('{ulid, uuid}'::text[]) type, unnest(ARRAY['DEFAULT', $$FOR VALUES FROM (ulid_min('2024-01-01')) TO (MAXVALUE)$$]) bound
 GROUP BY 1 ORDER BY 1;
 
--- A new partition replicates, is guarded and is analysed as its parent is.
+-- A new partition replicates and is analysed as its parent is.  As with
+-- PARTITION OF, it has no row security of its own.
 CREATE TABLE outbox (id ulid PRIMARY KEY, n integer NOT NULL, CONSTRAINT "By n" UNIQUE (n, id)) PARTITION BY RANGE (id);
 ALTER TABLE outbox ENABLE ROW LEVEL SECURITY, ALTER n SET STATISTICS 500;
 CREATE FUNCTION partition_with(identity text, day integer) RETURNS regclass LANGUAGE plpgsql AS $$

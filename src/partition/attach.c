@@ -78,13 +78,6 @@ inherit_settings(Form_pg_class parent, Oid relid)
 			ulid_run(psprintf("ALTER TABLE %s REPLICA IDENTITY USING INDEX %s", name, quote_identifier(get_rel_name(lfirst_oid(cell)))));
 	}
 
-	/*
-	 * With no policy, so that a role like pg_read_all_data cannot go round
-	 * the parent's
-	 */
-	if (parent->relrowsecurity)
-		ulid_run(psprintf("ALTER TABLE %s ENABLE ROW LEVEL SECURITY", name));
-
 	for (AttrNumber attnum = 1; attnum <= parent->relnatts; attnum++)
 	{
 		HeapTuple	column = SearchSysCacheCopyAttNum(parent->oid, attnum);
