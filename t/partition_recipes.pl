@@ -31,12 +31,21 @@ is(sql($node, 'SELECT count(*) FROM archive."Old; Log" UNION ALL SELECT count(*)
 is(schema_of($node, '--table=logs', '--table=logs_p2[1-9]*', '--table=logs_p20[3-9]*', '--table=logs_p202[1-9]*'),
 	$before, 'archiving: the rest is as it was');
 
-my ($move) = examples($page, 'sql', 'Rows in the default partition');
-my $strays = "CREATE TABLE logs_default PARTITION OF logs DEFAULT; INSERT INTO logs VALUES (gen_ulid(now() + interval '20 days'))";
-sql($node, "SET ROLE owner; ALTER TABLE logs NO FORCE ROW LEVEL SECURITY; $strays; ALTER TABLE logs_default $hide");
-like(error_of($node, "SET ROLE owner; $move"), qr/42501/, 'strays: rows that are hidden stop the recipe');
-sql($node, "ALTER TABLE logs_default NO FORCE ROW LEVEL SECURITY; SET ROLE owner; $move");
-is(sql($node, "SELECT tableoid::regclass::text ~ '^logs_p', count(*) FROM logs GROUP BY 1"), 't|3', 'strays: all rows are moved');
+my ($expire) = examples($page, 'sql', 'Rows in the default partition');
+sql($node, q{
+	SET ROLE owner;
+	ALTER TABLE logs NO FORCE ROW LEVEL SECURITY;
+	CREATE TABLE logs_default PARTITION OF logs DEFAULT;
+	INSERT INTO logs VALUES (gen_ulid('2021-01-01'), 'old'), (gen_ulid(now() + '20 days'), 'early');
+	ALTER TABLE logs FORCE ROW LEVEL SECURITY});
+$before = schema_of($node);
+$other->ask("BEGIN; INSERT INTO logs VALUES (gen_ulid(now() + '21 days'), 'meanwhile')");
+is($owner->ask($expire), '', 'default partition: old rows are deleted beside a writer');
+$other->ask('COMMIT');
+is(sql($node, 'SELECT line FROM logs_default ORDER BY id'), "early\nmeanwhile", 'default partition: the others stay');
+is(schema_of($node), $before, 'default partition: the schema is as it was');
+is($owner->ask("SELECT partition FROM ulid_create_partitions('logs', 'day', '2021-01-02', '2021-01-01')"),
+	'logs_p20210101', 'default partition: the emptied day can have its partition');
 
 my $midnight = sql($node, 'SELECT current_date + 2');
 my ($prove, $swap) = map { s/2030-01-01/$midnight/gr } examples($page, 'sql', 'Partitioning a full table');

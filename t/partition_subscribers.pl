@@ -3,7 +3,7 @@ use strict;
 use warnings;
 
 use Test::More;
-use UlidTest qw(start_node sql error_of wait_for examples schema_of);
+use UlidTest qw(start_node sql wait_for examples schema_of);
 
 my $page = 'docs/partitions.md';
 my $publisher = start_node('partition_publisher',
@@ -75,5 +75,22 @@ is(schema_of($publisher), $wanted, 'the manual turns it off there, and changes n
 subscribe('by_partition');
 is(sql($subscriber, 'SELECT count(*) FROM logs'), 1000, 'a new subscription then copies every row');
 unsubscribe();
+
+# The default partition has its columns in another order than its parent.
+sql($subscriber, 'CREATE TABLE logs_default PARTITION OF logs DEFAULT');
+sql($publisher, q{
+	TRUNCATE logs;
+	SET ROLE owner;
+	CREATE TABLE logs_default (id ulid NOT NULL, receiver text, sender text);
+	ALTER TABLE logs ATTACH PARTITION logs_default DEFAULT;
+	INSERT INTO logs VALUES (gen_ulid('2020-01-01'), 'old', 'old'), (gen_ulid(), 'a', 'b')});
+subscribe('by_root');
+
+my ($expire) = examples($page, 'sql', 'Rows in the default partition');
+sql($publisher, "SET ROLE owner; $expire INSERT INTO logs VALUES (gen_ulid(now() + '1 hour'), 'c', 'd')");
+wait_for($subscriber, q{count(*) = 1 FROM logs WHERE sender = 'c'});
+is(sql($_, 'SELECT sender, receiver FROM logs ORDER BY id'),
+	"a|b\nc|d", 'only the old row of the default partition is gone from ' . $_->name)
+  for $publisher, $subscriber;
 
 done_testing();

@@ -133,7 +133,7 @@ warn_of_skipping(const UlidParent *parent, const UlidPartition *partition)
 			(errmsg("skipping the partition of \"%s\" from %s to %s", get_rel_name(parent->relid),
 					since, timestamptz_to_str(ulid_partition_until(partition))),
 			 errdetail("Default partition \"%s\" has rows in that range.", get_rel_name(parent->default_partition)),
-			 errhint("Move those rows out, create the partition, and insert them again.")));
+			 errhint("The default partition goes on serving that range. ulid_drop_partitions() never drops it, so delete its rows when they are old.")));
 }
 
 Datum
