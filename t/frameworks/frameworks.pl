@@ -155,12 +155,11 @@ check_old_tables("$typeorm schema:sync");
 check_use('node use.js', 2);
 check_left_alone('and converted ones', "$typeorm schema:sync");
 
-(my $config, my $lease, $models, $use) = examples('docs/clients.md', 'js', 'Drizzle');
+(my $config, $models, $use) = examples('docs/clients.md', 'js', 'Drizzle');
 start_project(
 	'drizzle', %module,
 	'schema.js' => $models,
 	'drizzle.config.js' => $config,
-	'lease.js' => $lease,
 	'other-tables.js' => "import { integer, pgTable } from 'drizzle-orm/pg-core'; export const other = pgTable('other', { n: integer() });",
 	'use.js' => "import { desc, eq, gte } from 'drizzle-orm'; import { drizzle } from 'drizzle-orm/node-postgres';
 		import { users, events } from './schema.js';
