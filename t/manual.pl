@@ -68,7 +68,7 @@ is_deeply(\@broken, [], 'no link is broken');
 
 my $reference = slurp_file('docs/reference.md');
 my @names = split /\n/, sql($node, q{
-	SELECT proname FROM pg_proc p WHERE pronamespace = 'public'::regnamespace AND proname <> 'ulid_day_limit'
+	SELECT proname FROM pg_proc p WHERE pronamespace = 'public'::regnamespace
 		AND NOT EXISTS (SELECT FROM pg_depend WHERE refobjid = p.oid AND classid <> 'pg_cast'::regclass) AND proname !~ '^ulid_lower_(from|to_)'
 	UNION SELECT opcname FROM pg_opclass WHERE opcnamespace = 'public'::regnamespace});
 is_deeply([ grep { $reference !~ /`$_\b/ } @names ], [], 'the reference names every class, and every function that is not for the server alone');
