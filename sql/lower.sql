@@ -36,3 +36,41 @@ CREATE INDEX ON lowered (id);
 ANALYZE lowered;
 SELECT count(*) FROM unnest('{timestamptz, timestamp}'::text[]) type,
 	plan(format($$SELECT n FROM lowered WHERE id::%s = '2024-01-02'$$, type)) p WHERE p ~ 'Index Cond';
+
+--
+-- Each difference that the reference lists, and what it says to write instead
+--
+\set known '''01HTQW311N1KR5G0Y75M3EF00H''::ulid'
+
+-- A function's result, and a mix of both types, are ulids.
+SELECT ulid_or_null(id::text), ulid_or_null(id::text)::ulid_lower FROM authors;
+SELECT coalesce(id, :known), coalesce(id, :known::ulid_lower) FROM authors;
+SELECT CASE WHEN true THEN id ELSE :known END, array_append(friends, :known)
+FROM authors;
+SELECT id FROM authors UNION SELECT :known;
+SELECT id FROM authors JOIN (SELECT :known AS id) known USING (id);
+
+-- A parameter of type ulid_lower refuses the others (undefined_function).
+CREATE FUNCTION pg_temp.takes_lower(ulid_lower) RETURNS text RETURN $1::text;
+CREATE FUNCTION pg_temp.takes_ulid(ulid) RETURNS text RETURN $1::text;
+SELECT sqlstate_of('SELECT pg_temp.takes_lower(gen_ulid())');
+SELECT sqlstate_of('SELECT pg_temp.takes_lower(gen_ulid()::text)');
+SELECT pg_temp.takes_lower(:known::ulid_lower);
+SELECT pg_temp.takes_ulid(id), pg_temp.takes_ulid(id::text) FROM authors;
+
+-- The two kinds of array have no operators in common.
+SELECT sqlstate_of('SELECT friends @> ARRAY[gen_ulid()] FROM authors');
+SELECT ARRAY[id] @> ARRAY[:known]::ulid_lower[] FROM authors;
+
+-- Only the max of a ulid becomes a look at one end of the index.
+SELECT query, bool_or(line ~ 'Limit')
+FROM unnest('{max(id), max(id::ulid)::ulid_lower}'::text[]) query,
+	plan(format('SELECT %s FROM lowered', query)) line
+GROUP BY query ORDER BY length(query);
+
+-- The server infers ulid for a parameter that is compared with the column.
+PREPARE find_author AS SELECT * FROM authors WHERE id = $1;
+SELECT parameter_types FROM pg_prepared_statements WHERE name = 'find_author';
+
+-- The server prints a duplicate key by the type of the index's operator class.
+INSERT INTO authors SELECT * FROM authors;
