@@ -4,7 +4,7 @@ use warnings;
 
 use PostgreSQL::Test::Cluster;
 use Test::More;
-use UlidTest qw(start_node sql error_of wait_for);
+use UlidTest qw(start_node sql error_of wait_for examples);
 
 my $primary = start_node('primary', init => [ allows_streaming => 'logical' ]);
 
@@ -29,7 +29,9 @@ is(sql($standby, 'INSERT INTO events DEFAULT VALUES RETURNING id > (SELECT max(i
 	't', 'order continues after promotion');
 $standby->stop;
 
-my $subscriber = start_node('subscriber');
+my $subscriber =
+  start_node('subscriber', conf => ['wal_retrieve_retry_interval = 50ms']);
+my $source = $primary->connstr . ' dbname=postgres';
 my $cases = 0;
 
 # Publishes a table of one key type to a table of another; returns its name.
@@ -44,7 +46,7 @@ sub subscribe
 	sql($primary, $insert) if $copy eq 'true';
 	sql($subscriber,
 		"CREATE TABLE $name (id $to PRIMARY KEY, n integer);
-		CREATE SUBSCRIPTION $name CONNECTION '@{[ $primary->connstr ]} dbname=postgres' PUBLICATION $name
+		CREATE SUBSCRIPTION $name CONNECTION '$source' PUBLICATION $name
 		WITH (binary = $binary, copy_data = $copy, disable_on_error = true)");
 	wait_for($subscriber,
 		"NOT subenabled OR srsubstate = 'r' FROM pg_subscription JOIN pg_subscription_rel ON srsubid = oid");
@@ -74,5 +76,48 @@ for (
 
 like(error_of($primary, "CREATE PUBLICATION filtered FOR TABLE events WHERE (id > '01HTQW311N1KR5G0Y75M3EF00H')"),
 	qr/invalid publication WHERE expression/, 'row filters refuse the type');
+
+# Waits until the subscriber has the publisher's visits, or has given up.
+sub visits_arrive
+{
+	my $rows = "SELECT string_agg(v::text, ',' ORDER BY id) FROM visits v";
+	my $published = sql($primary, $rows);
+
+	wait_for($subscriber,
+		"NOT subenabled OR ($rows) = \$\$$published\$\$ FROM pg_subscription");
+	return sql($subscriber, $rows) eq $published;
+}
+
+my ($create_visits, $publish_column, $drop_expression) =
+  examples('docs/operations.md', 'sql', 'Replicating a generated time');
+my $update = "UPDATE visits SET page = page || '+'";
+
+sql($primary, $create_visits);
+sql($subscriber, "$create_visits DROP PUBLICATION visits");
+sql($primary, "INSERT INTO visits (page) VALUES ('first'), ('second')");
+sql($subscriber, "CREATE SUBSCRIPTION visits CONNECTION '$source'
+	PUBLICATION visits WITH (disable_on_error = true)");
+ok(visits_arrive(), 'a subscriber works out the generated times');
+
+if ($primary->pg_version >= 18)
+{
+	like(error_of($primary, $_),
+		qr/Replica identity must not contain unpublished generated columns/,
+		"with a full identity, the publisher refuses $_")
+	  for $update, 'DELETE FROM visits';
+
+	sql($_, 'ALTER TABLE visits REPLICA IDENTITY DEFAULT')
+	  for $primary, $subscriber;
+	sql($primary, $update);
+	ok(visits_arrive(), 'the default identity is one cure');
+
+	sql($primary, "ALTER TABLE visits REPLICA IDENTITY FULL;
+		$publish_column $update");
+	ok(!visits_arrive(), 'a published time stops a subscriber that generates it');
+	sql($subscriber, "$drop_expression ALTER SUBSCRIPTION visits ENABLE");
+}
+sql($primary, "$update; INSERT INTO visits (page) VALUES ('third');
+	DELETE FROM visits WHERE page LIKE 'first%'");
+ok(visits_arrive(), 'changes arrive under a full identity');
 
 done_testing();
