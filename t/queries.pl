@@ -31,10 +31,10 @@ sub check_queries
 			my $outcome = sub {
 				my ($schema, $settings) = @_;
 				return sprintf 'outcome(%s)', join ', ', map { "\$q\$$_\$q\$" }
-				  $schema, $case->{zone} . $settings, @$case{ $schema, 'arguments', 'ordered' };
+				  $schema, $case->{zone} . $settings, @$case{ $schema, 'arguments', 'ordered', 'cursor' };
 			};
 			'SELECT ' . $outcome->('tested', $case->{settings}) . ', ' . $outcome->('witness', '') . ';';
-		} @cases) . "\nVACUUM;", $database);
+		} @cases) . "\nSELECT 'VACUUM ' || name FROM to_vacuum \\gexec", $database);
 
 		for my $i (0 .. $#cases)
 		{
@@ -42,7 +42,7 @@ sub check_queries
 
 			$with_rows++ if $want =~ /^\{.+\}/;
 			next if $got eq $want || ++$wrong > 3;
-			diag join "\n", 'seed ' . ($start + $i), @{ $cases[$i] }{qw(zone settings tested arguments)},
+			diag join "\n", 'seed ' . ($start + $i), @{ $cases[$i] }{qw(zone settings cursor tested arguments)},
 			  "got  $got", "want $want";
 		}
 	}

@@ -35,6 +35,15 @@ ALTER TABLE spans ADD kind text, ADD value text;
 UPDATE spans SET (kind, value) = (CASE n % 2 WHEN 0 THEN 'time' ELSE 'age' END, CASE n % 2 WHEN 0 THEN '2024-01-02' ELSE '2 days' END);
 CREATE INDEX ON spans (ts);
 
+-- The server removes an unused left join to "kinds", and can join "groups" to
+-- "hashed" one partition at a time.
+CREATE TABLE kinds (g integer PRIMARY KEY);
+INSERT INTO kinds VALUES (0), (1), (3);
+CREATE TABLE groups (g integer PRIMARY KEY, ts timestamptz) PARTITION BY HASH (g);
+CREATE TABLE groups_0 PARTITION OF groups FOR VALUES WITH (MODULUS 2, REMAINDER 0);
+CREATE TABLE groups_1 PARTITION OF groups FOR VALUES WITH (MODULUS 2, REMAINDER 1);
+INSERT INTO groups VALUES (0, '2024-01-02'), (1, '2000-01-01'), (2, '2024-11-03 04:00'), (3, NULL);
+
 CREATE DOMAIN event_id AS ulid;
 CREATE DOMAIN event_uuid AS uuid;
 
@@ -80,13 +89,24 @@ BEGIN
 		('veiled', 'ulid', true, '{(id), "(g, id)"}'),
 		('guarded', 'ulid', true, '{(id), "(g, id)"}'),
 		('guarded_cast', 'uuid', false, '{(id), USING brin (id)}'),
-		('guarded_parted', 'ulid', true, '{(id)}')
+		('guarded_parted', 'ulid', true, '{(id)}'),
+		('guarded_brin', 'ulid', true, '{(id), USING brin (id)}'),
+		('keyed', 'ulid', true, '{(id)}'),
+		('keyed_cast', 'ulid', false, '{(id)}'),
+		('hashed', 'ulid', true, '{"(g, id)"}'),
+		('backfilled', 'ulid', true, '{(id)}'),
+		('churned', 'ulid', true, '{(id), "(g, id)"}')
 	LOOP
 		type := coalesce(to_regtype(type)::text, 'ulid');	-- before the update
 		EXECUTE format('CREATE TABLE base.%I (n integer, g integer, ts timestamptz, id %s %s) %s', name, type,
 			CASE WHEN stored THEN made END, CASE WHEN name ~ 'parted' THEN 'PARTITION BY RANGE (id)'
-				WHEN name = 'nested' THEN 'PARTITION BY LIST (g)' ELSE 'WITH (fillfactor = 10)' END);
-		IF name = 'nested' THEN
+				WHEN name = 'nested' THEN 'PARTITION BY LIST (g)'
+				WHEN name = 'hashed' THEN 'PARTITION BY HASH (g)'
+				ELSE 'WITH (fillfactor = 10, autovacuum_enabled = off)' END);
+		IF name = 'hashed' THEN
+			CREATE TABLE hashed_0 PARTITION OF base.hashed FOR VALUES WITH (MODULUS 2, REMAINDER 0);
+			CREATE TABLE hashed_1 PARTITION OF base.hashed FOR VALUES WITH (MODULUS 2, REMAINDER 1);
+		ELSIF name = 'nested' THEN
 			CREATE TABLE nested_1 PARTITION OF base.nested FOR VALUES IN (1) PARTITION BY RANGE (id);
 			CREATE TABLE nested_2 PARTITION OF base.nested DEFAULT PARTITION BY RANGE (id);
 			FOR i IN 1..2 LOOP
@@ -107,19 +127,45 @@ BEGIN
 			CREATE TABLE witness.%1$I AS TABLE originals',
 			name, CASE WHEN stored THEN 'made, made_utc' ELSE 'id::ulid::timestamptz AS made, id::ulid::timestamp(3) AS made_utc' END);
 
+		-- Each row's first version has no id.  With room to spare in its page, the
+		-- server does not clear that version away.
+		IF name = 'backfilled' THEN
+			TRUNCATE base.backfilled;
+			INSERT INTO base.backfilled SELECT n, g, ts FROM originals ORDER BY n;
+			ALTER TABLE base.backfilled RESET (fillfactor);
+			UPDATE base.backfilled b SET id = o.id::ulid FROM originals o WHERE o.n = b.n;
+		ELSIF name ~ 'keyed' THEN
+			EXECUTE format('ALTER TABLE base.%I ADD PRIMARY KEY (n)', name);
+		END IF;
+
 		-- The rows that are to be hidden have a g of -1.
 		FOR schema IN SELECT unnest('{base, witness}'::text[]) WHERE name ~ 'guarded|veiled' LOOP
 			EXECUTE format($p$UPDATE %s.%s SET g = -1 WHERE n %% 7 = 0 OR id::ulid::timestamptz > '2024-06-01'$p$, schema, name);
 			CONTINUE WHEN name = 'veiled';
 			EXECUTE format($p$ALTER TABLE %1$s.%2$s ENABLE ROW LEVEL SECURITY;
-				CREATE POLICY shown ON %1$s.%2$s USING (n %% 7 > 0 AND %3$s <= '2024-06-01')$p$,
-				schema, name, CASE WHEN stored OR schema = 'witness' THEN 'made' ELSE 'id::ulid::timestamptz' END);
+				CREATE POLICY shown ON %1$s.%2$s USING (%3$s)$p$,
+				schema, name, CASE WHEN name = 'guarded_brin' THEN 'g >= 0'
+					WHEN stored OR schema = 'witness' THEN $c$n % 7 > 0 AND made <= '2024-06-01'$c$
+					ELSE $c$n % 7 > 0 AND id::ulid::timestamptz <= '2024-06-01'$c$ END);
 		END LOOP;
 		FOREACH index IN ARRAY indexes LOOP
 			EXECUTE format('CREATE INDEX ON base.%I %s', name, index);
 		END LOOP;
 	END LOOP;
 END $$;
+
+-- These indexes keep entries for ids that were deleted or changed.
+INSERT INTO base.churned SELECT -n, g, ts, gen_ulid('2024-01-02') FROM originals;
+DELETE FROM base.churned WHERE n < 0;
+UPDATE base.churned SET id = gen_ulid();
+UPDATE base.churned c SET id = o.id::ulid FROM originals o WHERE o.n = c.n;
+
+-- Everything else is vacuumed between batches of queries, for index-only scans.
+CREATE VIEW to_vacuum AS
+SELECT oid::regclass AS name FROM pg_class
+WHERE relkind = 'r' AND relnamespace IN ('base'::regnamespace, 'witness'::regnamespace, 'public'::regnamespace)
+	AND relname NOT IN ('backfilled', 'churned');
+
 CREATE STATISTICS for_stored ON (id::ulid::timestamptz) FROM base.uuids_stored;
 CREATE STATISTICS for_parted ON (id::ulid::timestamptz) FROM base.uuids_parted;
 
@@ -160,6 +206,9 @@ CREATE VIEW witness.barrier WITH (security_barrier) AS SELECT * FROM witness.vei
 CREATE FUNCTION spy(g integer) RETURNS boolean LANGUAGE plpgsql STABLE COST 0.0001
 AS $$BEGIN ASSERT g IS DISTINCT FROM -1, 'saw a hidden row'; RETURN true; END$$;
 
+-- Under a policy, only hidden rows have a time that fails this check.
+CREATE DOMAIN shown_time AS timestamptz CHECK (VALUE <= '2024-06-01Z');
+
 CREATE FUNCTION tested.since(ulid, timestamptz) RETURNS boolean LANGUAGE sql STABLE AS 'SELECT $1 >= $2';
 CREATE FUNCTION witness.since(timestamptz, timestamptz) RETURNS boolean LANGUAGE sql STABLE AS 'SELECT $1 >= $2';
 CREATE FUNCTION volatile(t timestamptz) RETURNS timestamptz LANGUAGE plpgsql AS 'BEGIN RETURN t; END';
@@ -167,18 +216,30 @@ ANALYZE;
 GRANT USAGE ON SCHEMA base, tested, witness TO PUBLIC;
 GRANT ALL ON ALL TABLES IN SCHEMA base, tested, witness, public TO PUBLIC;
 
--- The rows of a statement with two parameters, whose changes are then undone
-CREATE FUNCTION outcome(schema text, settings text, statement text, arguments text, ordered boolean)
+-- The rows of a statement with two parameters, whose changes are then undone.
+-- With a kind of cursor, they are read to the end and then back to the start.
+CREATE FUNCTION outcome(schema text, settings text, statement text, arguments text, ordered boolean, cursor_kind text)
 RETURNS text LANGUAGE plpgsql AS $$
 DECLARE
 	rows text[] := ARRAY[]::text[];
 	one record;
+	commands text[] := ARRAY[format('EXECUTE generated (%s)', arguments)];
+	command text;
 BEGIN
 	DEALLOCATE ALL;
 	EXECUTE format('SET LOCAL ROLE visitor; SET LOCAL search_path = %I, public; %s', schema, settings);
-	EXECUTE 'PREPARE generated (timestamptz, timestamptz) AS ' || statement;
-	FOR one IN EXECUTE format('EXECUTE generated (%s)', arguments) LOOP
-		rows := rows || one::text;
+	IF cursor_kind = '' THEN
+		EXECUTE 'PREPARE generated (timestamptz, timestamptz) AS ' || statement;
+	ELSE
+		EXECUTE format('DECLARE walk %s FOR %s', cursor_kind, statement)
+		USING nullif(btrim(split_part(arguments, ', ', 1), ''''), 'NULL')::timestamptz,
+			nullif(btrim(split_part(arguments, ', ', 2), ''''), 'NULL')::timestamptz;
+		commands := '{FETCH ALL walk, FETCH BACKWARD ALL walk}';
+	END IF;
+	FOREACH command IN ARRAY commands LOOP
+		FOR one IN EXECUTE command LOOP
+			rows := rows || one::text;
+		END LOOP;
 	END LOOP;
 	RAISE SQLSTATE 'UNDO0';
 EXCEPTION

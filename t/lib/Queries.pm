@@ -20,7 +20,8 @@ sub local_table
 {
 	return one_of(qw(heap btree btree tenant pairs gist gin domain parted parted brin multi partial expression
 		  stored stored stored_indexed stored_parted odd_parted uuids uuids uuids_brin uuids_stored uuids_parted
-		  lower lower_brin lower_parted nested guarded guarded guarded_cast guarded_parted));
+		  lower lower_brin lower_parted nested guarded guarded guarded_cast guarded_parted
+		  guarded_brin keyed hashed backfilled backfilled churned));
 }
 
 sub table { return rand() < 0.02 ? 'far_parted' : local_table(); }
@@ -76,12 +77,20 @@ sub cast
 	return '{' . one_of(@{ $casts{$column} }) . "|$row.$column}";
 }
 
+# The last three are NULL, though the planner cannot tell.
+sub zone
+{
+	return one_of(
+		"'UTC'", "'America/Havana'", "'Pacific/Apia'", "current_setting('timezone')", "(SELECT 'Asia/Tokyo')",
+		"current_setting('app.zone', true)", '(SELECT NULL)', '(SELECT kind FROM spans WHERE n < 0)');
+}
+
 # The forms that only imply a range of ids
 sub with_implied
 {
 	my ($row, @others) = @_;
 	my ($time, $this, $op) = (cast($row, 'at'), instant(@others), inequality());
-	my $zone = one_of("'UTC'", "'America/Havana'", "'Pacific/Apia'", "current_setting('timezone')");
+	my $zone = zone();
 	my $day = one_of("${time}::date", cast($row, 'utc') . '::date', "($time AT TIME ZONE $zone)::date");
 	my $id = one_of(qw(00000000-0000-0000-0000-000000000000 018cc777-d000-8080-8080-808080808080 ffffffff-ffff-ffff-ffff-ffffffffffff));
 
@@ -91,7 +100,8 @@ sub with_implied
 		"$time " . one_of('', '', 'NOT ') . 'IN (' . join(', ', map { one_of(literal(), literal(), instant(@others)) } 0 .. rand 4) . ')',
 		"$time " . one_of('=', '=', $op) . one_of(' ANY', ' ANY', ' ALL') . ' (ARRAY[' . literal() . ', ' . literal() . '])',
 		"$time IN (" . join(', ', map { literal() } 0 .. 40) . ')',
-		cast($row) . one_of(' IS NULL', ' IS NOT NULL'),
+		(one_of(cast($row), $day) . one_of(' IS NULL', ' IS NOT NULL')) x 2,
+		one_of("($day, $row.n) $op (($this)::date, 50)", "($row.g, $day) $op (2, ($this)::date)"),
 		(either_way($day, one_of('=', '=', $op), "($this)::date")) x 3,
 		either_way($day, one_of('=', $op), one_of($this, "($this)::timestamp")),
 		"$time = ANY (" . one_of('ARRAY(SELECT ts FROM spans)', 'ARRAY[$1, $2]', '(SELECT array_agg(t) FROM times)::timestamptz[]') . ')',
@@ -214,7 +224,60 @@ sub by_time
 		  . ' ON ' . cast('a', 'at') . ' = ' . cast('b', 'at') . one_of('', ' AND a.g = b.g'));
 }
 
+# The server removes an unused left join on a key, and from 18 a self-join on one.
+sub removed_join
+{
+	my $keyed = one_of(qw(keyed keyed_cast));
+	my $shown = one_of('count(*)', 'a.n', 'a.made', 'a.made::date, count(*)');
+	my $groups = $shown =~ /date/ ? ' GROUP BY 1' : '';
+
+	return one_of(
+		"SELECT $shown FROM " . source('a') . ' LEFT JOIN kinds USING (g) WHERE ' . one_of(filter('a'), comparison('a')),
+		"SELECT $shown FROM $keyed a JOIN $keyed b USING (n) WHERE " . filter('a', 'b') . ' AND ' . filter('b'),
+		"SELECT $shown FROM $keyed a WHERE " . filter('a') . " AND n IN (SELECT n FROM $keyed b WHERE " . filter('b') . ')')
+	  . $groups;
+}
+
+# A subquery passes on the outer table's column, which looks like one of the inner table's.
+sub lateral_reference
+{
+	my ($outer, $inner) = map { one_of(qw(stored stored keyed btree stored_parted)) } 1, 2;
+	my $passed = one_of('a.made', 'a.made', 'a.made_utc', 'a.ts', cast('a', 'at'));
+	my $test = one_of(either_way('l.t', inequality(), instant()), 'l.t::date = ' . literal() . '::date', 'l.t IS NULL');
+
+	return "SELECT a.n, count(l.made) FROM $outer a LEFT JOIN LATERAL (SELECT $passed AS t, b.made FROM $inner b"
+	  . one_of('', ' WHERE ' . filter('b', 'a')) . ") l ON true WHERE a.n % 9 = 0 AND $test GROUP BY 1";
+}
+
+sub partitionwise
+{
+	my $list = cast('a', 'at') . ' IN (' . join(', ', map { one_of(literal(), literal(), 's.ts') } 0 .. 1 + rand 3) . ')';
+	my $test = one_of($list, comparison('a', 's'), filter('a')) =~ s/\bs\.n\b/s.g/gr;
+
+	return "-- partitionwise\nSELECT " . one_of('count(*)', 'count(*)', 'a.made', 'a.n, s.ts') . ' FROM groups s'
+	  . one_of('', '', ' LEFT') . " JOIN hashed a ON a.g = s.g AND $test" . one_of('', ' WHERE s.ts IS NOT NULL');
+}
+
+# Without SCROLL, a cursor can go back only if its plan can, as every plan for these can.
+sub plain_cursor
+{
+	return "-- plain cursor\nSELECT " . one_of('made', 'g, made_utc', 'n') . ' FROM '
+	  . one_of(qw(stored keyed btree lower uuids_stored)) . ' a WHERE made ' . inequality() . ' (SELECT ' . literal() . ')';
+}
+
+# The domain's check fails if it ever sees a hidden row.
+sub checked_domain
+{
+	my $time = 'a.made::shown_time' . one_of('', '::timestamptz(3)', '::timestamptz(3)');
+	my @tests = map { either_way($time, one_of('=', inequality()), literal()) } 0 .. rand 3;
+
+	return "-- domain\nSELECT n FROM " . one_of(qw(guarded guarded_cast guarded_brin guarded_brin guarded_parted barrier))
+	  . ' a WHERE ' . join(one_of(' OR ', ' OR ', ' AND '), @tests);
+}
+
 my @shapes = (
+	(\&removed_join, \&partitionwise) x 2,
+	\&lateral_reference, \&plain_cursor, \&checked_domain,
 	(\&through_view, \&ordering, \&ordering, \&by_time) x 2,
 	sub { 'SELECT min(' . cast('a') . '), max(' . cast('a') . ') FROM ' . source('a') . one_of('', ' WHERE ' . filter('a')) },
 	sub { 'SELECT s.n, (SELECT ' . cast('a', 'at') . ' FROM ' . source('a') . ' WHERE ' . filter('a', 's') . ' ORDER BY 1 LIMIT 1) FROM spans s' },
@@ -264,6 +327,7 @@ my @shapes = (
 
 sub settings
 {
+	my ($query) = @_;
 	my %settings = (
 		plan_cache_mode => one_of(qw(force_generic_plan force_custom_plan)),
 		'ulid.enable_time_rewrite' => one_of(qw(on on on on off)),
@@ -271,8 +335,22 @@ sub settings
 		map { ("enable_$_" => one_of(qw(on on on off))) } qw(bitmapscan hashagg hashjoin indexscan mergejoin sort));
 
 	$settings{enable_partitionwise_join} = one_of(qw(on off off));
+	$settings{enable_partitionwise_aggregate} = one_of(qw(on off off));
+	$settings{enable_partitionwise_join} = 'on' if $query =~ /^-- partitionwise/;
+	$settings{enable_bitmapscan} = 'off' if $query =~ /^-- plain cursor/;
+	$settings{enable_indexscan} = 'off' if $query =~ /^-- domain/ && rand() < 0.7;
 
 	return join ' ', map { "SET LOCAL $_ = $settings{$_};" } sort keys %settings;
+}
+
+# How the query is declared as a cursor, or nothing if it is to be prepared
+sub cursor_kind
+{
+	my ($query) = @_;
+
+	return 'CURSOR' if $query =~ /^-- plain cursor/;
+	return 'SCROLL CURSOR' if $query !~ /^(UPDATE|DELETE)/ && rand() < 0.1;
+	return '';
 }
 
 # generate(SEED, TIMES): the times are quoted literals.
@@ -289,7 +367,8 @@ sub generate
 		ordered => $query =~ /^-- ordered/ ? 't' : 'f',
 		arguments => join(', ', one_of(@times), one_of(@times)),
 		zone => "SET LOCAL timezone = '$zone';",
-		settings => settings()
+		cursor => cursor_kind($query),
+		settings => settings($query)
 	};
 }
 
