@@ -85,10 +85,9 @@ SELECT estimate($$SELECT FROM steady WHERE id >= ulid_min('2024-01-01') AND id <
 SELECT estimate('SELECT FROM steady JOIN windows ON id >= since AND id < until') =
 	estimate('SELECT FROM steady JOIN windows ON at >= since AND at < until') AS same;
 
--- From 18 an OR is searched as a list, whose rows are estimated afresh.
-SELECT (top_node(replace(query, '@', 'id::timestamptz')) ->> 'Total Cost')::float8 /
-	(top_node(replace(query, '@', 'at')) ->> 'Total Cost')::float8 < 1.1 AS costs_no_more
-FROM (VALUES ($$SELECT n FROM steady WHERE @ = '2024-03-10' OR @ = '2024-05-10'$$)) v (query);
+-- Each arm of an OR is estimated with the id's statistics, at one row.
+SELECT top_node($$SELECT n FROM steady WHERE id::timestamptz = '2024-03-10' OR id::timestamptz = '2024-05-10'$$)
+	-> 'Plans' -> 0 ->> 'Plan Rows' = '2' AS two_rows_only;
 
 -- A partial index's scan is estimated at the day's 96 rows, whichever of the
 -- bounds are in its predicate and in whichever order they are written.

@@ -69,7 +69,8 @@ sub condition
 	return one_of(
 		$window, $window, "$window AND org = 3", "($window OR created_at IN ($short))",
 		'created_at > ' . at(29900), 'created_at = ' . moment(), 'created_at = (SELECT ' . moment() . ')',
-		"created_at IN ($list)", "created_at = ANY (ARRAY(SELECT unnest(ARRAY[$list])))", 'created_at IN (SELECT at FROM marks)',
+		"created_at IN ($list)", "created_at IN (SELECT unnest(ARRAY[$short]))",
+		'created_at IN (SELECT at FROM marks)',
 		'(' . join(' OR ', one_of($window, 'created_at = ' . moment()), map { 'created_at = ' . moment() } 0 .. rand 3) . ')');
 }
 
@@ -77,10 +78,13 @@ sub query
 {
 	my ($where, $way, $mark) = (condition(), one_of('', 'DESC'), moment());
 
+	# No scan of the key can search for a list of times and also stop after the first few.
+	my $limit = $where =~ /IN \(to_timestamp/ ? '' : 'LIMIT 5';
+
 	return one_of(
 		("SELECT * FROM @ WHERE $where") x 3,
 		"SELECT count(*), max(created_at) FROM @ WHERE $where",
-		"SELECT * FROM @ WHERE $where ORDER BY created_at $way LIMIT 5",
+		"SELECT * FROM @ WHERE $where ORDER BY created_at $way $limit",
 		"SELECT * FROM (TABLE @ UNION ALL TABLE @) u WHERE $where",
 		"SELECT created_at::date, count(*) FROM @ WHERE created_at < " . at(1500) . ' GROUP BY 1',
 		"SELECT * FROM (SELECT * FROM @ ORDER BY created_at $way) s ORDER BY created_at $way LIMIT 20",

@@ -11,6 +11,13 @@ my $table = 'CREATE TABLE events (id ulid PRIMARY KEY)';
 my $explain = "EXPLAIN SELECT * FROM events WHERE id::timestamptz >= '2024-01-01'";
 
 sql($node, $table);
+
+# A hook that comes after ours sees all that ours leaves, and can look up each index.
+like(
+	sql($node, "LOAD 'ulid'; LOAD '$other'; SET client_min_messages = warning; $explain"),
+	qr/Index Cond: \(id >= /,
+	'loaded first: the query uses the key');
+
 sql($node, 'CREATE DATABASE not_updated');
 sql($node, "CREATE EXTENSION ulid VERSION '1.0'; $table", 'not_updated');
 
@@ -24,6 +31,7 @@ for my $libraries ($other, "$other, ulid")
 	my (undef, $plan, $messages) = $node->psql('postgres', $explain);
 	like($plan, qr/Index Cond: \(id >= /, "$how: the first query uses the key");
 	like($messages, qr/the other hook ran/, "$how: the earlier hook is called");
+	is(join(' ', $messages =~ /the paths hook sees (\w+)/g), 'events_pkey', "$how: it sees only the real index");
 	like(sql($node, $explain, 'not_updated'), qr/Filter: /, "$how: a catalog at 1.0 plans as it did");
 }
 

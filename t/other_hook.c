@@ -11,6 +11,7 @@
 #include "optimizer/paths.h"
 #include "optimizer/plancat.h"
 #include "optimizer/restrictinfo.h"
+#include "utils/lsyscache.h"
 #include "utils/regproc.h"
 
 PG_MODULE_MAGIC;
@@ -29,7 +30,9 @@ report(List *clauses)
 	}
 }
 
-/* It is loaded first, so there is no hook before it to call. */
+/* Where this library is loaded second, it sets only the paths hook. */
+static set_rel_pathlist_hook_type next_paths_hook;
+
 #if PG_VERSION_NUM >= 190000
 #define relation_hook build_simple_rel_hook
 static void
@@ -41,7 +44,8 @@ on_relation(PlannerInfo *root, Oid relid, bool inhparent, RelOptInfo *rel)
 #endif
 {
 	elog(NOTICE, "the other hook ran");
-	report(root->parse->jointree ? (List *) root->parse->jointree->quals : NIL);
+	if (root->parse->jointree != NULL)
+		report((List *) root->parse->jointree->quals);
 }
 
 /* The node is never run. */
@@ -56,9 +60,24 @@ static void
 on_paths(PlannerInfo *root, RelOptInfo *rel, Index relid, RangeTblEntry *rte)
 {
 	static const CustomPathMethods methods = {.CustomName = "chunks",.PlanCustomPath = make_plan};
+	ListCell   *cell;
 
-	for (int i = (int) relid + 1; IS_OTHER_REL(rel) && i < root->simple_rel_array_size; i++)
-		root->simple_rel_array[i]->indexlist = NIL;
+	if (next_paths_hook)
+		next_paths_hook(root, rel, relid, rte);
+	foreach(cell, rel->indexlist)
+	{
+		char	   *name = get_rel_name(lfirst_node(IndexOptInfo, cell)->indexoid);
+
+		if (name == NULL)
+			elog(ERROR, "an index has no name");
+		elog(NOTICE, "the paths hook sees %s", name);
+	}
+
+	if (IS_OTHER_REL(rel))
+	{
+		for (int i = (int) relid + 1; i < root->simple_rel_array_size; i++)
+			root->simple_rel_array[i]->indexlist = NIL;
+	}
 	if (rte->inh)
 	{
 		CustomPath *path = makeNode(CustomPath);
@@ -75,6 +94,8 @@ on_paths(PlannerInfo *root, RelOptInfo *rel, Index relid, RangeTblEntry *rte)
 void
 _PG_init(void)
 {
-	relation_hook = on_relation;
+	if (relation_hook == NULL)
+		relation_hook = on_relation;
+	next_paths_hook = set_rel_pathlist_hook;
 	set_rel_pathlist_hook = on_paths;
 }

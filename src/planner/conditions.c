@@ -1,9 +1,9 @@
 /*
  * conditions.c
- *	  What follows from a list, or from ANDs and ORs, on a time.
+ *	  What follows for a search from the ANDs and ORs of a condition on a time.
  *
- * A result only ever stands beside the original, to narrow a search.  It is
- * true wherever the original is.
+ * A result only ever stands beside the original condition, to narrow a search.
+ * It is true wherever the original is.
  */
 #include "postgres.h"
 
@@ -13,18 +13,14 @@
 #include "nodes/nodeFuncs.h"
 #include "optimizer/clauses.h"
 #include "optimizer/optimizer.h"
-#include "utils/array.h"
 
-#include "milliseconds.h"
 #include "planner/planner.h"
 
-/* Of an OR that is made from a list */
+/* Any table may have an OR of so few arms made from a list, and none more. */
 #define FEW_ARMS	32
 #define MAX_ARMS	1000
 
-/* In milliseconds.  A zone can be a week off, and a day can be read in two. */
-#define ZONE_SLACK	(INT64CONST(1000) * SECS_PER_DAY * 16)
-
+/* The relation that conditions are being read for */
 typedef struct Scope
 {
 	PlannerInfo *root;
@@ -33,90 +29,12 @@ typedef struct Scope
 	int			max_arms;
 } Scope;
 
-/* The least or the greatest, which is a constant if they all are */
-static Expr *
-extreme_of(List *values, bool greatest)
+static Expr *make_searchable(const Scope *scope, Expr *clause, List *guards);
+
+static bool
+mentions_relation(const Scope *scope, Node *node)
 {
-	MinMaxExpr *extreme = makeNode(MinMaxExpr);
-
-	extreme->minmaxtype = exprType(linitial(values));
-	extreme->op = greatest ? IS_GREATEST : IS_LEAST;
-	extreme->args = values;
-	extreme->location = -1;
-	return (Expr *) eval_const_expressions(NULL, (Node *) extreme);
-}
-
-/* A millisecond in the units of a type */
-static int64
-in_units(Oid type, UlidBoundary ms)
-{
-	TimestampTz time = ULID_FIRST_TIME + ms * ULID_USECS_PER_MS;
-
-	return type == DATEOID ? time / USECS_PER_DAY : type == TIMESTAMPTZOID || type == TIMESTAMPOID ? time : ms;
-}
-
-/* Of a constant list, those that the table can hold as a partition.  Past the limit, only the two extremes. */
-static List *
-own_values(const Scope *scope, const UlidComparison *list, bool *all)
-{
-	ArrayType  *array = DatumGetArrayTypeP(((Const *) list->value)->constvalue);
-	ArrayIterator iterator = array_create_iterator(array, 0, NULL);
-	Const	   *item = makeNullConst(ARR_ELEMTYPE(array), -1, InvalidOid);
-	UlidSpan	span = ulid_span_of_table(scope->root, list->time);
-	int64		slack = list->time->type == INT8OID || (item->consttype == list->time->type && item->consttype != DATEOID) ? 0 : ZONE_SLACK;
-	int64		start = in_units(item->consttype, span.start - slack);
-	int64		end = in_units(item->consttype, span.end + slack);
-	int64		least = PG_INT64_MAX;
-	int64		greatest = PG_INT64_MIN;
-	List	   *values = NIL;
-	Const		extremes[2];
-
-	while (array_iterate(iterator, &item->constvalue, &item->constisnull))
-	{
-		int64		number = item->constisnull ? end : item->constlen == sizeof(int64) ? DatumGetInt64(item->constvalue) :
-		item->constlen == sizeof(int32) ? DatumGetInt32(item->constvalue) : DatumGetInt16(item->constvalue);
-
-		if (number < start || number >= end)
-			continue;
-		if (list_length(values) <= scope->max_arms)
-			values = lappend(values, ULID_COPY(item));
-		if ((least = Min(least, number)) == number)
-			extremes[0] = *item;
-		if ((greatest = Max(greatest, number)) == number)
-			extremes[1] = *item;
-	}
-	*all = list_length(values) <= scope->max_arms;
-	if (values == NIL)
-		return list_make1(makeNullConst(item->consttype, -1, InvalidOid));
-	return *all ? values : list_make2(ULID_COPY(&extremes[0]), ULID_COPY(&extremes[1]));
-}
-
-/* A list as an OR of equalities, or a long one as a range; NULL if it is not written out */
-static Expr *
-spell_out(const Scope *scope, const UlidComparison *list)
-{
-	ArrayExpr  *array = (ArrayExpr *) list->value;
-	List	   *values = NIL;
-	List	   *arms = NIL;
-	bool		all = true;
-	ListCell   *cell;
-
-	if (!ulid_can_bound(list))
-		return NULL;
-	if (IsA(array, ArrayExpr) && !array->multidims && list_length(array->elements) <= scope->max_arms)
-		values = array->elements;
-	else if (IsA(array, Const) && !((Const *) array)->constisnull)
-		values = own_values(scope, list, &all);
-
-	/* A local time that the clocks skip counts as later than some after it. */
-	if (values == NIL || (!all && list->time->type == TIMESTAMPTZOID && exprType(linitial(values)) == TIMESTAMPOID))
-		return NULL;
-	if (!all)
-		return make_andclause(list_make2(ulid_compare_time(list->time, BTGreaterEqualStrategyNumber, linitial(values)),
-										 ulid_compare_time(list->time, BTLessEqualStrategyNumber, lsecond(values))));
-	foreach(cell, values)
-		arms = lappend(arms, ulid_compare_time(list->time, BTEqualStrategyNumber, lfirst(cell)));
-	return list_length(arms) > 1 ? make_orclause(arms) : linitial(arms);
+	return bms_overlap(scope->rel->relids, pull_varnos(scope->root, node));
 }
 
 static bool
@@ -125,26 +43,70 @@ cannot_fail(const Expr *value)
 	return IsA(value, Const) || IsA(value, Param) || IsA(value, Var);
 }
 
-/* CASE WHEN guards THEN value END */
+/* Makes "CASE WHEN guards THEN value END". */
 static Expr *
-behind(List *guards, Expr *value)
+behind_guards(List *guards, Expr *value)
 {
-	CaseExpr   *choice = makeNode(CaseExpr);
 	CaseWhen   *when = makeNode(CaseWhen);
+	CaseExpr   *choice = makeNode(CaseExpr);
 
 	when->expr = make_ands_explicit(guards);
 	when->result = value;
+	when->location = -1;
+
 	choice->casetype = exprType((Node *) value);
 	choice->args = list_make1(when);
 	choice->defresult = (Expr *) makeNullConst(choice->casetype, -1, InvalidOid);
-	choice->location = when->location = -1;
+	choice->location = -1;
 	return (Expr *) choice;
 }
 
+/* Does the work of make_searchable() for a clause that is no AND or OR. */
+static Expr *
+make_test_searchable(const Scope *scope, Expr *clause, List *guards)
+{
+	UlidComparison cmp;
+
+	if (guards == NIL && !IsA(clause, ScalarArrayOpExpr))
+		return clause;
+	if (!ulid_read_comparison(scope->times, (Node *) clause, &cmp))
+		return clause;
+
+	if (cmp.is_list)
+	{
+		Expr	   *spelt_out = ulid_spell_out(scope->root, &cmp, scope->max_arms);
+
+		if (spelt_out == NULL)
+			return clause;
+		return make_searchable(scope, spelt_out, guards);
+	}
+
+	if (cannot_fail(cmp.value))
+		return clause;
+	return ulid_compare_time(cmp.time, cmp.strategy, behind_guards(guards, cmp.value));
+}
+
+/* The server expects no AND right inside an AND, and no OR inside an OR. */
+static List *
+append_flat(List *args, BoolExprType boolop, Expr *arg)
+{
+	if (IsA(arg, BoolExpr) && ((BoolExpr *) arg)->boolop == boolop)
+		return list_concat(args, ((BoolExpr *) arg)->args);
+	return lappend(args, arg);
+}
+
 /*
- * A search for an arm of an OR works out the arm's values first.  One that may
- * fail has to wait for its guards: the tests before it in the arm, up to the last
- * that is about something other than this relation.
+ * Returns a clause with its lists of times spelt out, and with its values behind
+ * their guards.  Returns the same pointer if there is nothing to change.
+ *
+ * Guards matter in a join like this one, where "value" is text:
+ *
+ *		unit = 'date' AND created_at < value::timestamptz OR unit = 'age' AND ...
+ *
+ * A filter casts the value only where the unit is 'date'.  A search for the arm
+ * would cast it first, and fail on the other rows.  So a value that may fail is
+ * put behind the tests that come before it in its AND, up to the last one that
+ * is not about this relation.  "guards" are those of the ANDs around the clause.
  */
 static Expr *
 make_searchable(const Scope *scope, Expr *clause, List *guards)
@@ -153,143 +115,258 @@ make_searchable(const Scope *scope, Expr *clause, List *guards)
 	List	   *outer_guards = guards;
 	List	   *args = NIL;
 	bool		changed = false;
-	UlidComparison cmp;
-	ListCell   *cell;
+	int			nargs;
 
+	CHECK_FOR_INTERRUPTS();
 	if (!is_andclause(clause) && !is_orclause(clause))
-	{
-		Expr	   *spelt;
-
-		if ((guards == NIL && !IsA(clause, ScalarArrayOpExpr)) || !ulid_read_comparison(scope->times, (Node *) clause, &cmp))
-			return clause;
-		if (!cmp.is_list)
-			return cannot_fail(cmp.value) ? clause : ulid_compare_time(cmp.time, cmp.strategy, behind(guards, cmp.value));
-		spelt = spell_out(scope, &cmp);
-		return spelt != NULL ? make_searchable(scope, spelt, guards) : clause;
-	}
+		return make_test_searchable(scope, clause, guards);
 
 	check_stack_depth();
-	foreach(cell, group->args)
+	nargs = list_length(group->args);
+	for (int i = 0; i < nargs; i++)
 	{
-		BoolExpr   *arg = (BoolExpr *) make_searchable(scope, lfirst(cell), guards);
+		Expr	   *arg = list_nth(group->args, i);
+		Expr	   *searchable = make_searchable(scope, arg, guards);
 
-		/*
-		 * The server expects no AND right inside an AND, and no OR inside an
-		 * OR.
-		 */
-		args = IsA(arg, BoolExpr) && arg->boolop == group->boolop ? list_concat(args, arg->args) : lappend(args, arg);
-		changed |= arg != lfirst(cell);
-		if (is_andclause(clause) && lnext(group->args, cell) != NULL &&
-			!bms_overlap(scope->rel->relids, pull_varnos(scope->root, lfirst(cell))))
-			guards = list_concat_copy(outer_guards, list_copy_head(group->args, foreach_current_index(cell) + 1));
+		args = append_flat(args, group->boolop, searchable);
+		if (searchable != arg)
+			changed = true;
+
+		if (is_andclause(clause) && i < nargs - 1 &&
+			!mentions_relation(scope, (Node *) arg))
+			guards = list_concat_copy(outer_guards, list_copy_head(group->args, i + 1));
 	}
-	return changed ? makeBoolExpr(group->boolop, args, -1) : clause;
+
+	if (!changed)
+		return clause;
+	return makeBoolExpr(group->boolop, args, -1);
 }
 
-/* The clause as a bitmap scan can search for it: with lists as ORs, and values guarded */
+/*
+ * Returns a clause in the form in which a bitmap scan of the relation is to
+ * search for it.  That is the same pointer if the clause will do as it is.
+ */
 Expr *
-ulid_searchable(PlannerInfo *root, const RelOptInfo *rel, List *times, Expr *clause)
+ulid_searchable(PlannerInfo *root, const RelOptInfo *rel, List *times,
+				Expr *clause)
 {
 	/* Planning an arm takes about as long as reading two pages. */
-	Scope		scope = {root, rel, times, Max(FEW_ARMS, (int) Min(rel->pages / 2, MAX_ARMS))};
+	int			worthwhile_arms = (int) Min(rel->pages / 2, MAX_ARMS);
+	Scope		scope = {root, rel, times, Max(worthwhile_arms, FEW_ARMS)};
 
 	return make_searchable(&scope, clause, NIL);
 }
 
-/* What an arm of an OR keeps the time below, or above; only a value that cannot fail */
+/*
+ * Returns a value that an arm of an OR keeps a time below, or else above.
+ * Returns NULL if the arm has none of the time's own type that cannot fail.
+ */
 static Expr *
-limit_of_arm(List *time, Expr *arm, bool upper)
+limit_of_arm(UlidTime *time, Expr *arm, bool upper)
 {
+	List	   *times = list_make1(time);
 	ListCell   *cell;
 
 	foreach(cell, make_ands_implicit(arm))
 	{
 		UlidComparison cmp;
 
-		if (ulid_read_comparison(time, lfirst(cell), &cmp) && (IsA(cmp.value, Const) || IsA(cmp.value, Param)) &&
-			exprType((Node *) cmp.value) == cmp.time->type &&
-			(upper ? cmp.strategy <= BTEqualStrategyNumber : cmp.strategy >= BTEqualStrategyNumber))
+		if (!ulid_read_comparison(times, lfirst(cell), &cmp))
+			continue;
+		if (!IsA(cmp.value, Const) && !IsA(cmp.value, Param))
+			continue;
+		if (exprType((Node *) cmp.value) == time->type && ulid_has_bound(&cmp, upper))
 			return cmp.value;
 	}
 	return NULL;
 }
 
-/* An ordered scan needs a plain range, but paging is often written as "time < t OR (time = t AND x < y)". */
-List *
-ulid_ranges_of(List *times, Expr *clause)
+/* Returns the limit of each arm on one side, or NIL if an arm has none. */
+static List *
+limits_of_arms(UlidTime *time, List *arms, bool upper)
 {
-	List	   *result = NIL;
+	List	   *limits = NIL;
 	ListCell   *cell;
 
-	if (!is_orclause(clause) || list_length(((BoolExpr *) clause)->args) != 2)
+	foreach(cell, arms)
+	{
+		Expr	   *limit = limit_of_arm(time, lfirst(cell), upper);
+
+		if (limit == NULL)
+			return NIL;
+		limits = lappend(limits, limit);
+	}
+	return limits;
+}
+
+/* Makes LEAST or GREATEST of the values, which is a constant if they all are. */
+static Expr *
+extreme_of(List *values, MinMaxOp which)
+{
+	MinMaxExpr *extreme = makeNode(MinMaxExpr);
+
+	extreme->minmaxtype = exprType(linitial(values));
+	extreme->op = which;
+	extreme->args = values;
+	extreme->location = -1;
+	return (Expr *) eval_const_expressions(NULL, (Node *) extreme);
+}
+
+/*
+ * Returns one comparison of a time that holds in every arm of an OR, or NULL.
+ * Arms that have both ends get none, since they are better searched one by one.
+ */
+static Expr *
+range_of_arms(UlidTime *time, List *arms)
+{
+	List	   *lower_limits = limits_of_arms(time, arms, false);
+	List	   *upper_limits = limits_of_arms(time, arms, true);
+
+	if (upper_limits != NIL && lower_limits == NIL)
+		return ulid_compare_time(time, BTLessEqualStrategyNumber,
+								 extreme_of(upper_limits, IS_GREATEST));
+	if (lower_limits != NIL && upper_limits == NIL)
+		return ulid_compare_time(time, BTGreaterEqualStrategyNumber,
+								 extreme_of(lower_limits, IS_LEAST));
+	return NULL;
+}
+
+/* Returns the two comparisons of a constant list's extremes, or NIL. */
+static List *
+ranges_of_list(PlannerInfo *root, List *times, Expr *clause)
+{
+	UlidComparison list;
+
+	if (!ulid_read_comparison(times, (Node *) clause, &list))
 		return NIL;
+
+	/* With no arms allowed, a list can only be spelt out as a range. */
+	return make_ands_implicit(ulid_spell_out(root, &list, 0));
+}
+
+/*
+ * Returns the plain comparisons of times that follow from a list, or from an OR
+ * of two arms.  Only a bitmap scan can search for those themselves, and it
+ * returns its rows in no order.
+ *
+ * Paging is often written as "time < t OR (time = t AND x < y)", and an ordered
+ * scan can start at "time <= t".  Where a list's values lie close together, one
+ * scan from the least to the greatest is cheaper than a search for each.
+ */
+List *
+ulid_ranges_of(PlannerInfo *root, List *times, Expr *clause)
+{
+	List	   *ranges = NIL;
+	List	   *arms;
+	ListCell   *cell;
+
+	if (IsA(clause, ScalarArrayOpExpr))
+		return ranges_of_list(root, times, clause);
+	if (!is_orclause(clause))
+		return NIL;
+	arms = ((BoolExpr *) clause)->args;
+	if (list_length(arms) != 2)
+		return NIL;
+
 	foreach(cell, times)
 	{
-		List	   *time = list_make1(lfirst(cell));
-		List	   *limits[2] = {NIL, NIL};
-		bool		upper;
+		Expr	   *range = range_of_arms(lfirst(cell), arms);
 
-		for (int i = 0; i < 4; i++)
-			limits[i % 2] = lappend(limits[i % 2], limit_of_arm(time, list_nth(((BoolExpr *) clause)->args, i / 2), i % 2));
-
-		/* Arms with both ends are better searched one by one. */
-		upper = !list_member_ptr(limits[1], NULL);
-		if (upper == list_member_ptr(limits[0], NULL))
-			result = lappend(result, ulid_compare_time(lfirst(cell), upper ? BTLessEqualStrategyNumber : BTGreaterEqualStrategyNumber,
-													   extreme_of(limits[upper], upper)));
+		if (range != NULL)
+			ranges = lappend(ranges, range);
 	}
-	return result;
+	return ranges;
 }
 
 static bool
 is_known_before_scan(const Scope *scope, Node *value)
 {
-	return IsA(value, Const) ||
-		!(bms_overlap(scope->rel->relids, pull_varnos(scope->root, value)) || contain_volatile_functions(value) || contain_subplans(value));
+	if (IsA(value, Const))
+		return true;
+	return !mentions_relation(scope, value) &&
+		!contain_volatile_functions(value) &&
+		!contain_subplans(value);
 }
 
+/* Does the work of bounds_of() for a clause that is no AND or OR. */
+static List *
+bounds_of_test(const Scope *scope, Expr *clause, bool fold)
+{
+	Expr	   *on_uuid = ulid_as_uuid_condition((Node *) clause);
+	UlidComparison cmp;
+
+	if (on_uuid != NULL)
+	{
+		Bitmapset  *relids = pull_varnos(scope->root, get_leftop(on_uuid));
+
+		if (!bms_equal(relids, scope->rel->relids))
+			return NIL;
+		if (!is_known_before_scan(scope, get_rightop(on_uuid)))
+			return NIL;
+		return list_make1(on_uuid);
+	}
+
+	if (!ulid_read_comparison(scope->times, (Node *) clause, &cmp))
+		return NIL;
+	if (!is_known_before_scan(scope, (Node *) cmp.value))
+		return NIL;
+	return ulid_make_bounds(&cmp, ulid_relabel(cmp.time->id, cmp.time->id_type), fold);
+}
+
+/* Returns conditions on the relation's ids that all hold where the clause does. */
 static List *
 bounds_of(const Scope *scope, Expr *clause, bool fold)
 {
-	OpExpr	   *on_uuid = (OpExpr *) ulid_as_uuid_condition((Node *) clause);
-	UlidComparison cmp;
 	List	   *result = NIL;
 	ListCell   *cell;
 
 	CHECK_FOR_INTERRUPTS();
-	if (on_uuid != NULL)
-		return bms_equal(pull_varnos(scope->root, linitial(on_uuid->args)), scope->rel->relids) &&
-			is_known_before_scan(scope, lsecond(on_uuid->args)) ? list_make1(on_uuid) : NIL;
-	if (ulid_read_comparison(scope->times, (Node *) clause, &cmp))
-		return is_known_before_scan(scope, (Node *) cmp.value) ?
-			ulid_make_bounds(&cmp, ulid_relabel(cmp.time->id, cmp.time->id_type), fold) : NIL;
-	if (!is_andclause(clause) && !is_orclause(clause))
-		return NIL;
-
 	check_stack_depth();
-	foreach(cell, ((BoolExpr *) clause)->args)
-	{
-		List	   *bounds = bounds_of(scope, lfirst(cell), fold);
 
-		if (is_andclause(clause))
-			result = list_concat(result, bounds);
-		else if (bounds == NIL)
-			return NIL;
-		else
-			result = lappend(result, make_ands_explicit(bounds));
+	if (is_andclause(clause))
+	{
+		foreach(cell, ((BoolExpr *) clause)->args)
+			result = list_concat(result, bounds_of(scope, lfirst(cell), fold));
+		return result;
 	}
-	return is_andclause(clause) ? result : list_make1(make_orclause(result));
+
+	if (is_orclause(clause))
+	{
+		foreach(cell, ((BoolExpr *) clause)->args)
+		{
+			List	   *bounds = bounds_of(scope, lfirst(cell), fold);
+
+			/* An arm that has no bounds lets any id through. */
+			if (bounds == NIL)
+				return NIL;
+			result = lappend(result, make_ands_explicit(bounds));
+		}
+		return list_make1(make_orclause(result));
+	}
+
+	return bounds_of_test(scope, clause, fold);
 }
 
-/* From one AND list another, on the relation's ids.  Each of its conditions is false for a NULL id. */
+/*
+ * Returns conditions on the relation's ids that all hold where all the clauses
+ * do.  None of them is true for a NULL id.  "fold" is as for ulid_make_bounds().
+ */
 List *
-ulid_implied_bounds(PlannerInfo *root, const RelOptInfo *rel, List *times, List *clauses, bool fold)
+ulid_implied_bounds(PlannerInfo *root, const RelOptInfo *rel, List *times,
+					List *clauses, bool fold)
 {
 	Scope		scope = {root, rel, times, MAX_ARMS};
-	List	   *result = NIL;
+	List	   *bounds = NIL;
 	ListCell   *cell;
 
 	foreach(cell, clauses)
-		result = list_concat(result, bounds_of(&scope, make_searchable(&scope, lfirst(cell), NIL), fold));
-	return result;
+	{
+		Expr	   *clause = lfirst(cell);
+
+		/* Even with no times, a uuid column can be compared with a ulid. */
+		if (times != NIL)
+			clause = make_searchable(&scope, clause, NIL);
+		bounds = list_concat(bounds, bounds_of(&scope, clause, fold));
+	}
+	return bounds;
 }

@@ -1,392 +1,285 @@
 /*
  * indexes.c
- *	  Describe each index on an id to the server as one on its times too.
+ *	  Have the server make a table's index paths again, for described indexes.
  *
- * An index on (a, id, x) is also one on (a, time, id, x), and on (a, id, x, time).
- * Given such copies, the server makes its index paths again.  It finds the
- * conditions, joins and orders that they serve, under its own rules of security.
+ * The server finds the conditions, joins and orders that the descriptions serve,
+ * under its own rules of security.  The new paths compete by cost with those that
+ * it made before.
  */
 #include "postgres.h"
 
-#include "catalog/pg_am.h"
-#include "catalog/pg_type.h"
 #include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
-#include "optimizer/clauses.h"
 #include "optimizer/optimizer.h"
-#include "optimizer/paths.h"
-#include "optimizer/restrictinfo.h"
-#include "parser/parsetree.h"
-#include "utils/lsyscache.h"
-#include "utils/typcache.h"
 
 #include "planner/planner.h"
 
-/* What the relation's conditions have on its times */
-typedef struct Survey
+/* What a table's conditions have on its times */
+typedef struct ConditionSurvey
 {
 	PlannerInfo *root;
 	RelOptInfo *rel;
 	List	   *times;
-	bool		has_bitmap_index;	/* on an id, other than a btree */
-	bool		has_list;
-	bool		has_others;		/* than plain restrictions of a time */
-	List	   *ranges;			/* RestrictInfos that follow from ORs */
-	List	   *harmless;		/* those that count as leakproof for now */
-} Survey;
 
-/* The elements at these positions, of which some repeat */
-void *
-ulid_with_repeat(const void *array, size_t size, const int *positions, int length)
+	/*
+	 * The table's restrictions and join conditions, as they are to be
+	 * searched
+	 */
+	List	   *restrictions;
+	List	   *joins;
+
+	List	   *ranges;			/* RestrictInfos that follow from lists and
+								 * ORs */
+	bool		has_list;		/* of times, or an OR that may become one */
+	bool		has_others;		/* than restrictions that compare a time */
+} ConditionSurvey;
+
+/*
+ * Returns a condition with its lists spelt out and its values guarded.  The
+ * server makes bitmaps from a RestrictInfo's orclause but filters by its clause,
+ * so only the orclause is replaced, and only in a copy.
+ */
+static RestrictInfo *
+with_searchable_arms(const ConditionSurvey *survey, RestrictInfo *info)
 {
-	char	   *result = palloc(length * size);
+	Expr	   *arms = ulid_searchable(survey->root, survey->rel, survey->times, info->clause);
+	RestrictInfo *of_arms;
 
-	for (int i = 0; i < length; i++)
-		memcpy(result + i * size, (const char *) array + positions[i] * size, size);
-	return result;
+	if (arms == info->clause)
+		return info;
+	if (!is_orclause(arms))
+		arms = make_orclause(list_make1(arms));
+
+	/* The server judges afresh whether each arm could leak. */
+	of_arms = ulid_make_restrictinfo(survey->root, arms, info->security_level);
+	info = ULID_COPY(info);
+	info->orclause = of_arms->orclause;
+	return info;
 }
 
-/* The key column that can be searched for a range of this id, or -1 */
-static int
-column_of(const IndexOptInfo *index, const Var *id)
+/* Takes note of a condition, and returns it as it is to be searched for. */
+static RestrictInfo *
+survey_condition(ConditionSurvey *survey, RestrictInfo *info)
 {
-	for (int i = 0; i < index->nkeycolumns; i++)
-	{
-		Var		   *key = (Var *) ulid_unlabel(list_nth_node(TargetEntry, index->indextlist, i)->expr);
-		bool		is_uuid = index->opcintype[i] == UUIDOID;
+	UlidComparison cmp;
 
-		if (IsA(key, Var) && key->varattno == id->varattno &&
-			(index->relam == BTREE_AM_OID ? index->opfamily[i] == ulid_order_of(is_uuid ? UUIDOID : ulid_objects.ulid) :
-			 op_in_opfamily((is_uuid ? ulid_objects.with_uuid : ulid_objects.with_boundary)[BTLessStrategyNumber], index->opfamily[i])))
-			return i;
+	if (ulid_read_comparison(survey->times, (Node *) info->clause, &cmp))
+	{
+		if (!cmp.is_list)
+			return info;
+		survey->has_list = true;
+		return with_searchable_arms(survey, info);
 	}
-	return -1;
+
+	survey->has_others = true;
+	if (!restriction_is_or_clause(info))
+		return info;
+
+	/* From 18, the server makes a list of an OR of equalities. */
+	if (PG_VERSION_NUM >= 180000)
+		survey->has_list = true;
+	return with_searchable_arms(survey, info);
 }
 
 static void
-add_column(UlidDescribed *described, int real_column, UlidTime *time)
+add_ranges(ConditionSurvey *survey, const RestrictInfo *info)
 {
-	IndexOptInfo *index = &described->index;
-	Expr	   *key = time ? time->expr : list_nth_node(TargetEntry, described->real->indextlist, real_column)->expr;
-
-	if (time != NULL ? !IsA(key, Var) : described->real->indexkeys[real_column] == 0)
-		index->indexprs = lappend(index->indexprs, key);
-	described->real_column[index->ncolumns] = real_column;
-	described->time[index->ncolumns++] = time;
-	index->indextlist = lappend(index->indextlist, makeTargetEntry(key, (AttrNumber) index->ncolumns, NULL, false));
-}
-
-#define REPEAT(field, count) (index->field = ulid_with_repeat(real->field, sizeof(*real->field), described->real_column, index->count))
-
-/* The leading time, if any, goes before its id.  The others follow the keys. */
-static UlidDescribed *
-describe(const Survey *survey, IndexOptInfo *real, List *times, UlidTime *leading)
-{
-	UlidDescribed *described = palloc(sizeof(UlidDescribed));
-	IndexOptInfo *index = &described->index;
 	ListCell   *cell;
 
-	*index = *real;
-	described->real = real;
-	described->real_indexes = real->rel->indexlist;
-	described->for_lists = index->unique = false;
+	foreach(cell, ulid_ranges_of(survey->root, survey->times, info->clause))
+	{
+		RestrictInfo *range = ulid_make_restrictinfo(survey->root, lfirst(cell),
+													 info->security_level);
 
-	/* Or the server would look up statistics by our numbers for its columns. */
-	index->indexoid = InvalidOid;
-	index->hypothetical = true;
-	index->indrestrictinfo = survey->ranges ? list_concat_copy(real->indrestrictinfo, survey->ranges) : real->indrestrictinfo;
-	index->amcostestimate = ULID_ESTIMATOR(ulid_translate_and_cost);
-	index->ncolumns = 0;
-	index->indexprs = index->indextlist = NIL;
-	for (int i = 0; i < real->nkeycolumns; i++)
-	{
-		if (leading != NULL && column_of(real, leading->id) == i)
-			add_column(described, i, leading);
-		add_column(described, i, NULL);
+		survey->ranges = lappend(survey->ranges, range);
 	}
-	foreach(cell, times)
-	{
-		if (lfirst(cell) != leading)
-			add_column(described, column_of(real, ((UlidTime *) lfirst(cell))->id), lfirst(cell));
-	}
-	index->nkeycolumns = index->ncolumns;
-	for (int i = real->nkeycolumns; i < real->ncolumns; i++)
-		add_column(described, i, NULL);
-
-	REPEAT(indexkeys, ncolumns);
-	REPEAT(canreturn, ncolumns);
-	REPEAT(indexcollations, nkeycolumns);
-	REPEAT(opcintype, nkeycolumns);
-	REPEAT(opfamily, nkeycolumns);
-	if (real->sortopfamily != NULL)
-	{
-		REPEAT(sortopfamily, nkeycolumns);
-		REPEAT(reverse_sort, nkeycolumns);
-		REPEAT(nulls_first, nkeycolumns);
-	}
-	for (int i = 0; i < index->nkeycolumns; i++)
-	{
-		const UlidTime *time = described->time[i];
-
-		if (time == NULL)
-			continue;
-		index->canreturn[i] &= real->relam == BTREE_AM_OID && index->indexkeys[i] != 0;
-		index->indexkeys[i] = IsA(time->expr, Var) ? time->stored : 0;
-		index->opcintype[i] = time->type;
-		index->opfamily[i] = ulid_order_of(time->type);
-		if (real->sortopfamily != NULL)
-			index->sortopfamily[i] = index->opfamily[i];
-	}
-	return described;
 }
 
-static bool
-is_sorted_on(PlannerInfo *root, RelOptInfo *rel, Expr *expr, Oid type)
+static void
+survey_conditions(ConditionSurvey *survey)
 {
-	return build_expression_pathkey(root, expr, lookup_type_cache(type, TYPECACHE_LT_OPR)->lt_opr, rel->relids, false) != NIL;
-}
-
-/* A copy for each order that the query has a use for; NIL if the index has none of the ids */
-static List *
-descriptions_of(const Survey *survey, IndexOptInfo *real)
-{
-	PlannerInfo *root = survey->root;
-	List	   *times = NIL;
-	List	   *copies = NIL;
-	bool		by_id = false;
+	RelOptInfo *rel = survey->rel;
 	ListCell   *cell;
 
-	foreach(cell, survey->times)
-	{
-		if (real->ncolumns + list_length(times) < INDEX_MAX_KEYS && column_of(real, ((UlidTime *) lfirst(cell))->id) >= 0)
-			times = lappend(times, lfirst(cell));
-	}
-	if (times == NIL || (real->indpred != NIL && !real->predOK))
-		return NIL;
-
-	/*
-	 * Days are not in the order of their ids where the clocks go back past
-	 * midnight.
-	 */
-	foreach(cell, real->relam == BTREE_AM_OID && !bms_is_empty(real->rel->eclass_indexes) ? times : NIL)
-	{
-		UlidTime   *time = lfirst(cell);
-
-		if (time->type != DATEOID && is_sorted_on(root, real->rel, time->expr, time->type))
-			copies = lappend(copies, describe(survey, real, times, time));
-		by_id |= is_sorted_on(root, real->rel, (Expr *) time->id, time->id_type);
-	}
-	if (copies == NIL || by_id)
-		copies = lappend(copies, describe(survey, real, times, NULL));
-
-	/*
-	 * No node can step through a list in a bitmap.  So bitmaps need a copy of
-	 * their own, for which the server must leave an OR as it is.
-	 */
-	for (int i = list_length(copies) - 1; i >= 0 && survey->has_list && real->relam == BTREE_AM_OID; i--)
-	{
-		UlidDescribed *copy = list_nth(copies, i);
-
-		if (survey->has_others)
-		{
-			copies = lappend(copies, ULID_COPY(copy));
-			llast_node(IndexOptInfo, copies)->amsearcharray = false;
-		}
-		copy->for_lists = true;
-		copy->index.amhasgetbitmap = copy->index.amcanparallel = false;
-	}
-	return copies;
-}
-
-/*
- * Row security keeps a condition from an index if any function in it might leak.
- * The cast to date and the comparisons across types are not marked as safe, but
- * no id's time can make them fail.
- */
-static bool
-mark_harmless(Survey *survey, Node *node)
-{
-	RestrictInfo *info = (RestrictInfo *) node;
-	bool		harmless = true;
-	UlidComparison cmp;
-	ListCell   *cell;
-
-	if (IsA(node, BoolExpr))
-	{
-		foreach(cell, ((BoolExpr *) node)->args)
-			harmless &= mark_harmless(survey, lfirst(cell));
-		return harmless;
-	}
-	if (info->security_level == 0 || info->leakproof)
-		return true;
-	if (info->orclause != NULL ? !mark_harmless(survey, (Node *) info->orclause) :
-		IsA(info->clause, RowCompareExpr) || !ulid_read_comparison(survey->times, (Node *) info->clause, &cmp) ||
-		contain_leaked_vars((Node *) cmp.value))
-		return false;
-	survey->harmless = lappend(survey->harmless, info);
-	return info->leakproof = true;
-}
-
-/* From 18, the server makes a list of an OR of equalities. */
-static bool
-becomes_list(List *times, Expr *clause)
-{
-	UlidComparison cmp;
-	ListCell   *cell;
-
-	if (PG_VERSION_NUM < 180000 || !is_orclause(clause))
-		return false;
-	foreach(cell, ((BoolExpr *) clause)->args)
-	{
-		OpExpr	   *arm = lfirst(cell);
-
-		if (!IsA(arm, OpExpr) || arm->opno != linitial_node(OpExpr, ((BoolExpr *) clause)->args)->opno ||
-			!ulid_read_comparison(times, (Node *) arm, &cmp) || cmp.strategy != BTEqualStrategyNumber)
-			return false;
-		times = list_length(times) > 1 ? list_make1(cmp.time) : times;
-	}
-	return true;
-}
-
-/*
- * The conditions as the server is to search for them.  It tests a RestrictInfo's
- * clause but makes bitmaps from its orclause, so only that is ever replaced.
- */
-static List *
-survey_conditions(Survey *survey, List *conditions, bool are_joins)
-{
-	List	   *result = NIL;
-	ListCell   *cell;
-	ListCell   *range;
-
-	foreach(cell, conditions)
+	foreach(cell, rel->baserestrictinfo)
 	{
 		RestrictInfo *info = lfirst(cell);
-		UlidComparison cmp;
-		bool		on_time = ulid_read_comparison(survey->times, (Node *) info->clause, &cmp);
-		bool		is_list = on_time && cmp.is_list;
-		Expr	   *arms = info->clause;
 
-		survey->has_list |= is_list || (PG_VERSION_NUM >= 180000 && info->orclause != NULL);
-		survey->has_others |= are_joins || !(on_time || becomes_list(survey->times, info->clause));
-		if (info->orclause != NULL || (is_list && survey->has_bitmap_index))
-			arms = ulid_searchable(survey->root, survey->rel, survey->times, arms);
-		if (arms != info->clause)
-		{
-			info = ULID_COPY(info);
-			info->orclause = ulid_make_restrictinfo(survey->root, is_orclause(arms) ? arms : make_orclause(list_make1(arms)),
-													info->security_level)->orclause;
-			mark_harmless(survey, (Node *) info);
-		}
-		mark_harmless(survey, lfirst(cell));
-		result = lappend(result, info);
-
-		foreach(range, are_joins ? NIL : ulid_ranges_of(survey->times, info->clause))
-		{
-			survey->ranges = lappend(survey->ranges, ulid_make_restrictinfo(survey->root, lfirst(range), info->security_level));
-			mark_harmless(survey, llast(survey->ranges));
-		}
+		survey->restrictions = lappend(survey->restrictions, survey_condition(survey, info));
+		add_ranges(survey, info);
 	}
-	return result;
+
+	foreach(cell, rel->joininfo)
+		survey->joins = lappend(survey->joins, survey_condition(survey, lfirst(cell)));
+	if (rel->joininfo != NIL || rel->has_eclass_joins)
+		survey->has_others = true;
 }
 
-/* A generated column that is only returned can still make a scan index-only. */
-static List *
-add_returned_times(PlannerInfo *root, RelOptInfo *rel, List *times)
+/* Returns the most columns that one of the table's real indexes has. */
+static int
+widest_index(const RelOptInfo *rel)
 {
-	UlidTable	table = *ulid_table(planner_rt_fetch(rel->relid, root)->relid);
 	int			widest = 0;
 	ListCell   *cell;
 
-	foreach(cell, table.nstored > 0 ? rel->indexlist : NIL)
-		widest = Max(widest, lfirst_node(IndexOptInfo, cell)->nkeycolumns > 0 ? lfirst_node(IndexOptInfo, cell)->ncolumns : 0);
-	foreach(cell, widest > 0 && list_length(rel->reltarget->exprs) <= widest + table.nstored ? rel->reltarget->exprs : NIL)
+	foreach(cell, rel->indexlist)
 	{
-		Var		   *column = lfirst(cell);
+		const IndexOptInfo *index = lfirst(cell);
+
+		if (index->indexoid != ULID_HOLDER_OID)
+			widest = Max(widest, index->ncolumns);
+	}
+	return widest;
+}
+
+/*
+ * Returns the table's times, and the generated times that the query only
+ * returns.  The holder has none of those, but they can make a scan index-only.
+ */
+static List *
+times_for_indexes(PlannerInfo *root, RelOptInfo *rel)
+{
+	List	   *times = ulid_times_of(rel);
+	List	   *returned = rel->reltarget->exprs;
+	int			nstored = ulid_table(ulid_table_oid(root, rel)).nstored;
+	ListCell   *cell;
+
+	/* A query that returns more columns than this has no index-only scan. */
+	if (nstored == 0 || list_length(returned) > widest_index(rel) + nstored)
+		return times;
+
+	times = list_copy(times);
+	foreach(cell, returned)
+	{
+		Node	   *column = lfirst(cell);
 		UlidTime   *time;
 
-		if (IsA(column, Var) && column->varno == (int) rel->relid && ulid_find_stored(&table, column->varattno) != NULL &&
-			ulid_time_among(times, (Node *) column) == NULL && (time = ulid_read_time(root, rel, (Node *) column)) != NULL)
-			times = lappend(list_copy(times), time);
+		if (!IsA(column, Var) || ulid_time_among(times, column) != NULL)
+			continue;
+		time = ulid_read_time(root, rel, column);
+		if (time != NULL)
+			times = lappend(times, time);
 	}
 	return times;
 }
 
-/* An index WHERE id >= ulid_min(t) serves a later created_at. */
+/*
+ * Tries to prove the predicate of a partial index from the bounds on the id.  An
+ * index WHERE id >= ulid_min(t) then serves a query on a later created_at.
+ */
 static bool
-prove_predicate(PlannerInfo *root, IndexOptInfo *index, List *times)
+prove_predicate(PlannerInfo *root, const IndexOptInfo *index, List *times)
 {
-	List	   *known;
+	List	   *known = extract_actual_clauses(index->rel->baserestrictinfo, false);
+	List	   *bounds = ulid_implied_bounds(root, index->rel, times, known, true);
 
-	if (index->indpred == NIL || index->predOK)
-		return false;
-	known = extract_actual_clauses(index->rel->baserestrictinfo, false);
-	known = list_concat(known, ulid_implied_bounds(root, index->rel, times, known, true));
-	return index->predOK = predicate_implied_by(index->indpred, known, false);
+	return predicate_implied_by(index->indpred, list_concat(known, bounds), false);
+}
+
+/*
+ * Returns the indexes for the server to make paths from, or NIL if it could make
+ * none that it has not made already.
+ *
+ * An index that has no id takes part only for its bitmaps, which the server can
+ * combine with those for a time.  The holder is there for its statistics.
+ */
+static List *
+choose_indexes(const ConditionSurvey *survey)
+{
+	List	   *indexes = NIL;
+	bool		any_new = false;
+	ListCell   *cell;
+
+	foreach(cell, survey->rel->indexlist)
+	{
+		IndexOptInfo *index = lfirst(cell);
+		List	   *descriptions = NIL;
+		bool		newly_proved = false;
+
+		if (index->indpred != NIL && !index->predOK)
+		{
+			newly_proved = prove_predicate(survey->root, index, survey->times);
+			index->predOK = newly_proved;
+		}
+		if (index->indpred == NIL || index->predOK)
+			descriptions = ulid_describe_index(survey->root, index, survey->times,
+											   survey->ranges, survey->has_list);
+
+		if (newly_proved || descriptions != NIL)
+			any_new = true;
+
+		if (descriptions != NIL)
+			indexes = list_concat(indexes, descriptions);
+		else if (newly_proved || index->indexoid == ULID_HOLDER_OID)
+			indexes = lappend(indexes, index);
+		else if (survey->has_others)
+		{
+			IndexOptInfo *copy = ULID_COPY(index);
+
+			ulid_keep_to_bitmaps(copy, survey->has_list);
+			indexes = lappend(indexes, copy);
+		}
+	}
+
+	if (!any_new)
+		return NIL;
+	return indexes;
+}
+
+/*
+ * Calls create_index_paths() with other indexes and conditions than the table's
+ * own.  An error ends the planning, so then nothing needs to be put back.
+ */
+static void
+create_paths_with(const ConditionSurvey *survey, List *indexes)
+{
+	RelOptInfo *rel = survey->rel;
+	List	   *own_indexes = rel->indexlist;
+	List	   *own_restrictions = rel->baserestrictinfo;
+	List	   *own_joins = rel->joininfo;
+
+	rel->indexlist = indexes;
+	rel->baserestrictinfo = survey->restrictions;
+	rel->joininfo = survey->joins;
+
+	create_index_paths(survey->root, rel);
+
+	rel->indexlist = own_indexes;
+	rel->baserestrictinfo = own_restrictions;
+	rel->joininfo = own_joins;
 }
 
 static void
-finish_paths(PlannerInfo *root, List *paths, List *times)
+finish_paths(List *paths, List *times)
 {
 	ListCell   *cell;
 
 	foreach(cell, paths)
 	{
-		if (IsA(lfirst(cell), IndexPath))
-			lfirst(cell) = ulid_finish_path(root, lfirst(cell), times);
+		Path	   *path = lfirst(cell);
+
+		if (IsA(path, IndexPath))
+			lfirst(cell) = ulid_finish_path((IndexPath *) path, times);
 	}
 }
 
+/* Adds the paths on which a table's indexes on ids serve the times of those. */
 void
 ulid_add_index_paths(PlannerInfo *root, RelOptInfo *rel)
 {
-	Survey		survey = {.root = root,.rel = rel,.times = add_returned_times(root, rel, ulid_times_of(rel))};
-	List	   *own_indexes = rel->indexlist;
-	List	   *own_conditions = rel->baserestrictinfo;
-	List	   *own_joins = rel->joininfo;
-	List	   *indexes = NIL;
-	List	   *conditions;
-	List	   *joins;
-	bool		is_new = false;
-	ListCell   *cell;
+	ConditionSurvey survey = {.root = root,.rel = rel};
+	List	   *indexes;
 
+	survey.times = times_for_indexes(root, rel);
 	if (survey.times == NIL)
 		return;
-	foreach(cell, own_indexes)
-		survey.has_bitmap_index |= lfirst_node(IndexOptInfo, cell)->relam != BTREE_AM_OID &&
-		column_of(lfirst(cell), ((UlidTime *) linitial(survey.times))->id) >= 0;
-	survey.has_others = rel->has_eclass_joins;
-	conditions = survey_conditions(&survey, own_conditions, false);
-	joins = survey_conditions(&survey, own_joins, true);
 
-	/*
-	 * Other indexes take part only for the sake of bitmaps that combine
-	 * several.
-	 */
-	foreach(cell, own_indexes)
-	{
-		bool		proved = prove_predicate(root, lfirst(cell), survey.times);
-		List	   *copies = descriptions_of(&survey, lfirst(cell));
+	survey_conditions(&survey);
+	indexes = choose_indexes(&survey);
+	if (indexes == NIL)
+		return;
 
-		is_new |= proved || copies != NIL;
-		if (copies != NIL)
-			indexes = list_concat(indexes, copies);
-		else if (proved || survey.has_others)
-			indexes = lappend(indexes, lfirst(cell));
-	}
-
-	if (is_new)
-	{
-		rel->indexlist = indexes;
-		rel->baserestrictinfo = conditions;
-		rel->joininfo = joins;
-		create_index_paths(root, rel);
-		rel->indexlist = own_indexes;
-		rel->baserestrictinfo = own_conditions;
-		rel->joininfo = own_joins;
-		finish_paths(root, rel->pathlist, survey.times);
-		finish_paths(root, rel->partial_pathlist, survey.times);
-	}
-	foreach(cell, survey.harmless)
-		lfirst_node(RestrictInfo, cell)->leakproof = false;
+	create_paths_with(&survey, indexes);
+	finish_paths(rel->pathlist, survey.times);
+	finish_paths(rel->partial_pathlist, survey.times);
 }

@@ -1,6 +1,6 @@
 /*
  * objects.c
- *	  The extension's types, functions and operators, and nodes that use them.
+ *	  Find the extension's types, functions and operators.
  *
  * They are found by schema, never through search_path, where others of the
  * same name could hide them.
@@ -10,8 +10,6 @@
 #include "catalog/pg_opfamily.h"
 #include "catalog/pg_proc.h"
 #include "catalog/pg_type.h"
-#include "nodes/makefuncs.h"
-#include "nodes/nodeFuncs.h"
 #include "utils/builtins.h"
 #include "utils/inval.h"
 #include "utils/lsyscache.h"
@@ -20,45 +18,55 @@
 #include "catalog.h"
 #include "planner/planner.h"
 
+#define MAX_ARGUMENTS 4
+
+/* A function's name, and its argument types up to an InvalidOid */
+typedef struct Signature
+{
+	const char *name;
+	Oid			types[MAX_ARGUMENTS + 1];
+} Signature;
+
 UlidObjects ulid_objects;
 
-static bool looked_up;
+/* The last look-up holds while these two counts are equal. */
+static uint64 invalidations = 1;
+static uint64 invalidations_at_look_up;
 static bool all_found;
 
 static void
 forget_objects(Datum arg, SysCacheIdentifier cache, uint32 hash)
 {
-	looked_up = false;
+	invalidations++;
 }
 
 static Oid
-look_up_order(Oid type)
+find_function(Oid schema, const Signature *signature)
 {
-	return lookup_type_cache(type, TYPECACHE_BTREE_OPFAMILY)->btree_opf;
+	int			count = 0;
+	oidvector  *types;
+
+	while (OidIsValid(signature->types[count]))
+		count++;
+	types = buildoidvector(signature->types, count);
+	return GetSysCacheOid3(PROCNAMEARGSNSP, Anum_pg_proc_oid,
+						   CStringGetDatum(signature->name),
+						   PointerGetDatum(types),
+						   ObjectIdGetDatum(schema));
 }
 
-/* The btree family of an id or a time */
-Oid
-ulid_order_of(Oid type)
-{
-	return type == ulid_objects.ulid ? ulid_objects.ulid_order : type == UUIDOID ? ulid_objects.uuid_order :
-		type == INT8OID ? INTEGER_BTREE_FAM_OID : ulid_objects.time_order;
-}
-
+/* Fills in the functions of "found", or returns false if one is missing. */
 static bool
 find_functions(UlidObjects *found, Oid schema)
 {
-	const struct
-	{
-		const char *name;
-		Oid			types[5];
-	}			wanted[ULID_FUNCTIONS] = {
-
+	Oid			lower = ulid_type_in(schema, "ulid_lower");
+	PGFunction	day_limit;
+	const Signature wanted[ULID_FUNCTIONS] = {
 		[ULID_TO_TIMESTAMPTZ] = {"ulid_to_timestamptz", {found->ulid}},
 		[ULID_TO_TIMESTAMP] = {"ulid_to_timestamp", {found->ulid}},
 		[ULID_TO_EPOCH_MS] = {"ulid_epoch_ms", {found->ulid}},
-		[ULID_LOWER_TO_TIMESTAMPTZ] = {"ulid_lower_to_timestamptz", {ulid_type_in(schema, "ulid_lower")}},
-		[ULID_LOWER_TO_TIMESTAMP] = {"ulid_lower_to_timestamp", {ulid_type_in(schema, "ulid_lower")}},
+		[ULID_LOWER_TO_TIMESTAMPTZ] = {"ulid_lower_to_timestamptz", {lower}},
+		[ULID_LOWER_TO_TIMESTAMP] = {"ulid_lower_to_timestamp", {lower}},
 		[ULID_OF_TIMESTAMPTZ] = {"ulid_boundary", {TIMESTAMPTZOID, BOOLOID}},
 		[ULID_OF_TIMESTAMP] = {"ulid_boundary", {TIMESTAMPOID, BOOLOID}},
 		[ULID_OF_DATE] = {"ulid_boundary", {DATEOID, BOOLOID}},
@@ -71,112 +79,138 @@ find_functions(UlidObjects *found, Oid schema)
 
 	for (int i = 0; i < ULID_FUNCTIONS; i++)
 	{
-		int			count = 0;
-
-		while (OidIsValid(wanted[i].types[count]))
-			count++;
-		found->functions[i] = GetSysCacheOid3(PROCNAMEARGSNSP, Anum_pg_proc_oid, CStringGetDatum(wanted[i].name),
-											  PointerGetDatum(buildoidvector(wanted[i].types, count)),
-											  ObjectIdGetDatum(schema));
+		found->functions[i] = find_function(schema, &wanted[i]);
 		if (!OidIsValid(found->functions[i]))
 			return false;
 	}
 
-	/* Before the update, anyone could have made a function of this name. */
-	return ulid_function_address(found->functions[ULID_DAY_LIMIT]) == ulid_day_limit;
+	/*
+	 * In a database that has not been updated to 1.3, anyone could have made
+	 * functions with the names that it adds.  Only a superuser can make one
+	 * that runs our C code.
+	 */
+	day_limit = ulid_function_address(found->functions[ULID_DAY_LIMIT]);
+	return day_limit == ulid_day_limit;
+}
+
+static Oid
+find_order(Oid type)
+{
+	return lookup_type_cache(type, TYPECACHE_BTREE_OPFAMILY)->btree_opf;
+}
+
+/* Fills in the operators of "found", or returns false if one is missing. */
+static bool
+find_operators(UlidObjects *found)
+{
+	Oid			ulid = found->ulid;
+
+	found->ulid_order = find_order(ulid);
+	found->uuid_order = find_order(UUIDOID);
+	found->time_order = find_order(TIMESTAMPTZOID);
+
+	for (int16 strategy = 1; strategy <= BTMaxStrategyNumber; strategy++)
+	{
+		found->with_ulid[strategy] =
+			get_opfamily_member(found->ulid_order, ulid, ulid, strategy);
+		found->with_boundary[strategy] =
+			get_opfamily_member(found->ulid_order, ulid, found->boundary, strategy);
+		found->with_uuid[strategy] =
+			get_opfamily_member(found->uuid_order, UUIDOID, UUIDOID, strategy);
+		if (!OidIsValid(found->with_boundary[strategy]))
+			return false;
+	}
+	return true;
 }
 
 static bool
 find_objects(void)
 {
 	Oid			schema = ulid_schema();
-	UlidObjects found = {.ulid = ulid_type_in(schema, "ulid"),.boundary = ulid_type_in(schema, "ulid_boundary")};
+	UlidObjects found = {0};
 
-	if (!OidIsValid(found.ulid) || !OidIsValid(found.boundary) || !find_functions(&found, schema))
+	found.ulid = ulid_type_in(schema, "ulid");
+	found.boundary = ulid_type_in(schema, "ulid_boundary");
+	if (!OidIsValid(found.ulid) || !OidIsValid(found.boundary))
 		return false;
-	found.ulid_order = look_up_order(found.ulid);
-	found.uuid_order = look_up_order(UUIDOID);
-	found.time_order = look_up_order(TIMESTAMPTZOID);
-	for (int16 strategy = 1; strategy <= BTMaxStrategyNumber; strategy++)
-	{
-		found.with_ulid[strategy] = get_opfamily_member(found.ulid_order, found.ulid, found.ulid, strategy);
-		found.with_uuid[strategy] = get_opfamily_member(found.uuid_order, UUIDOID, UUIDOID, strategy);
-		found.with_timestamptz[strategy] = get_opfamily_member(found.time_order, TIMESTAMPTZOID, TIMESTAMPTZOID, strategy);
-		found.with_boundary[strategy] = get_opfamily_member(found.ulid_order, found.ulid, found.boundary, strategy);
-		if (!OidIsValid(found.with_boundary[strategy]))
-			return false;
-	}
+	if (!find_functions(&found, schema) || !find_operators(&found))
+		return false;
+
 	ulid_objects = found;
 	return true;
 }
 
-/* Sets ulid_objects.  Not so before ALTER EXTENSION, or midway through pg_upgrade. */
+/*
+ * Sets ulid_objects, and says whether this database has all of them.  It does
+ * not before an old version is updated, or midway through pg_upgrade, and then
+ * the planner code does nothing.  Every way into that code calls this first.
+ */
 bool
 ulid_objects_exist(void)
 {
 	static bool registered;
+	uint64		before = invalidations;
 
-	if (likely(looked_up))
+	if (likely(invalidations_at_look_up == before))
 		return all_found;
+
 	if (!registered)
 	{
 		CacheRegisterSyscacheCallback(PROCOID, forget_objects, 0);
 		CacheRegisterSyscacheCallback(AMOPSTRATEGY, forget_objects, 0);
 		registered = true;
 	}
+
+	/* An invalidation that arrives meanwhile makes the next call look again. */
 	all_found = find_objects();
-	looked_up = true;
+	invalidations_at_look_up = before;
 	return all_found;
 }
 
-/* The operators are one of the arrays of ulid_objects. */
+/* Returns the btree family of an id's type or of a time's. */
+Oid
+ulid_order_of(Oid type)
+{
+	if (type == ulid_objects.ulid)
+		return ulid_objects.ulid_order;
+	if (type == UUIDOID)
+		return ulid_objects.uuid_order;
+	if (type == INT8OID)
+		return INTEGER_BTREE_FAM_OID;
+
+	Assert(type == TIMESTAMPTZOID || type == TIMESTAMPOID || type == DATEOID);
+	return ulid_objects.time_order;
+}
+
+/* Returns the operators that compare two ids of a type, by btree strategy. */
+const Oid  *
+ulid_operators_of(Oid id_type)
+{
+	if (id_type == UUIDOID)
+		return ulid_objects.with_uuid;
+	return ulid_objects.with_ulid;
+}
+
+/*
+ * Returns the strategy that an operator has in one of the arrays of
+ * ulid_objects, or InvalidStrategy if it is not there.
+ */
 StrategyNumber
 ulid_strategy_among(const Oid *operators, Oid opno)
 {
-	StrategyNumber strategy = BTMaxStrategyNumber;
-
-	while (strategy != InvalidStrategy && operators[strategy] != opno)
-		strategy--;
-	return strategy;
+	for (StrategyNumber strategy = 1; strategy <= BTMaxStrategyNumber; strategy++)
+	{
+		if (operators[strategy] == opno)
+			return strategy;
+	}
+	return InvalidStrategy;
 }
 
-/* The usual operators need no look-up. */
+/* Returns the btree strategy of an operator on a time, or InvalidStrategy. */
 StrategyNumber
 ulid_time_strategy(Oid opno, Oid time_type)
 {
-	StrategyNumber strategy = ulid_strategy_among(ulid_objects.with_timestamptz, opno);
+	Oid			family = ulid_order_of(time_type);
 
-	return strategy != InvalidStrategy ? strategy : (StrategyNumber) get_op_opfamily_strategy(opno, ulid_order_of(time_type));
-}
-
-Expr *
-ulid_make_call(UlidFunction function, Oid type, List *args)
-{
-	return (Expr *) makeFuncExpr(ulid_objects.functions[function], type, args,
-								 InvalidOid, InvalidOid, COERCE_EXPLICIT_CALL);
-}
-
-/* TimescaleDB calls an operator's function without checking that it is filled in. */
-Expr *
-ulid_make_operator(Oid opno, void *left, void *right)
-{
-	Expr	   *result = make_opclause(opno, BOOLOID, false, left, right, InvalidOid, InvalidOid);
-
-	set_opfuncid((OpExpr *) result);
-	return result;
-}
-
-Node *
-ulid_unlabel(void *node)
-{
-	while (IsA(node, RelabelType))
-		node = ((RelabelType *) node)->arg;
-	return node;
-}
-
-/* As another type of the same bytes */
-Expr *
-ulid_relabel(void *node, Oid type)
-{
-	return (Expr *) applyRelabelType(ulid_unlabel(node), type, -1, InvalidOid, COERCE_EXPLICIT_CAST, -1, false);
+	return (StrategyNumber) get_op_opfamily_strategy(opno, family);
 }

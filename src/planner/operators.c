@@ -77,19 +77,11 @@ for_uuid_index(SupportRequestIndexCondition *request)
 	return list_make1(clause);
 }
 
-/* To time, or from uuid */
-static bool
-has_cast(const FuncExpr *call)
-{
-	return list_length(call->args) == 1 || IsA(linitial(call->args), RelabelType) || IsA(llast(call->args), RelabelType);
-}
-
-/* The casts to time have this too.  It loads the library, and tells the hooks that the query has one. */
+/* The casts to time have this too.  Calling it loads the library. */
 Datum
 ulid_time_support(PG_FUNCTION_ARGS)
 {
 	Node	   *request = (Node *) PG_GETARG_POINTER(0);
-	SupportRequestSimplify *simplify = IsA(request, SupportRequestSimplify) ? (SupportRequestSimplify *) request : NULL;
 	UlidTime	time = {.type = TIMESTAMPTZOID};
 	UlidComparison cmp = {.time = &time};
 	Expr	   *id;
@@ -97,9 +89,6 @@ ulid_time_support(PG_FUNCTION_ARGS)
 
 	if (IsA(request, SupportRequestIndexCondition) && ulid_objects_exist())
 		PG_RETURN_POINTER(for_uuid_index((SupportRequestIndexCondition *) request));
-	if (simplify != NULL && simplify->root != NULL && simplify->root->glob != NULL && !ulid_may_use_time(simplify->root) &&
-		has_cast(simplify->fcall) && ulid_objects_exist())
-		ulid_note_time(simplify->root);
 	if (!read_request(request, with_time, &id, &cmp) || !ulid_can_bound(&cmp))
 		PG_RETURN_POINTER(NULL);
 

@@ -1,27 +1,23 @@
 /*
  * times.c
- *	  Find the times of a relation's ids that a query uses.
+ *	  Say whether an expression is a time of one of a relation's ids.
  *
- *		id::timestamptz, id::timestamp, ulid_epoch_ms(id)
+ * These are:
+ *
+ *		id::timestamptz, id::timestamp and ulid_epoch_ms(id)
  *		a stored generated column whose expression is one of those
  *		either of these with a precision of 3 or more
- *		time::date, (time AT TIME ZONE zone)::date
- *
- * They are kept as the expressions of an index that nothing can search.  That
- * makes the server ask us for their statistics.
+ *		the day of such a time: time::date or (time AT TIME ZONE zone)::date
  */
 #include "postgres.h"
 
-#include "access/nbtree.h"
-#include "access/sysattr.h"
 #include "catalog/pg_am.h"
 #include "catalog/pg_type.h"
 #include "miscadmin.h"
 #include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
-#include "optimizer/appendinfo.h"
+#include "optimizer/clauses.h"
 #include "optimizer/optimizer.h"
-#include "parser/parse_relation.h"
 #include "parser/parsetree.h"
 #include "utils/acl.h"
 #include "utils/builtins.h"
@@ -30,322 +26,273 @@
 
 #include "planner/planner.h"
 
-typedef struct TimeIndex
+/* The parts of an expression that is written like a time */
+typedef struct Shape
 {
-	IndexOptInfo index;
-	List	   *times;
-} TimeIndex;
+	Var		   *column;			/* the id if it is cast, or else any column */
+	bool		is_cast;
+	Oid			cast_type;
+	bool		is_day;
+	Node	   *zone;			/* what follows AT TIME ZONE, or NULL */
+} Shape;
 
-typedef struct Search
-{
-	PlannerInfo *root;
-	RelOptInfo *rel;
-	List	   *candidates;
-} Search;
-
-/* The table or the UNION ALL that a relation is a member of, or NULL */
+/* Returns the table or UNION ALL that a relation is a member of, or NULL. */
 RelOptInfo *
 ulid_parent_of(PlannerInfo *root, const RelOptInfo *rel)
 {
-	AppendRelInfo *link = root->append_rel_array ? root->append_rel_array[rel->relid] : NULL;
+	AppendRelInfo *link;
 
-	return link ? root->simple_rel_array[link->parent_relid] : NULL;
+	if (root->append_rel_array == NULL)
+		return NULL;
+	link = root->append_rel_array[rel->relid];
+	if (link == NULL)
+		return NULL;
+	return root->simple_rel_array[link->parent_relid];
+}
+
+Oid
+ulid_table_oid(PlannerInfo *root, const RelOptInfo *rel)
+{
+	Assert(rel->rtekind == RTE_RELATION);
+	return planner_rt_fetch(rel->relid, root)->relid;
 }
 
 /*
- * A query on a stored column names nothing of ours.  Plans must not depend on
- * what the session did before, so the server must load the library by opening
- * the table: for a btree's options, a partition key, or a statistics object.
+ * Looks through what leaves a time as it is.  That includes the placeholders in
+ * which the server wraps a view's columns under grouping sets or an outer join.
  */
+static Node *
+unwrap(Node *node)
+{
+	node = ulid_strip_precision(node);
+	while (IsA(node, PlaceHolderVar))
+		node = ulid_strip_precision((Node *) ((PlaceHolderVar *) node)->phexpr);
+	return node;
+}
+
+/* Takes an expression apart from the outside in, without any look-up. */
 static bool
-loads_library(PlannerInfo *root, const RelOptInfo *rel)
+read_shape(Node *node, Shape *shape)
+{
+	memset(shape, 0, sizeof(Shape));
+	node = unwrap(node);
+
+	if (ulid_is_call_of(node, F_DATE_TIMESTAMPTZ) ||
+		ulid_is_call_of(node, F_DATE_TIMESTAMP))
+	{
+		shape->is_day = true;
+		node = unwrap(linitial(((FuncExpr *) node)->args));
+
+		if (ulid_is_call_of(node, F_TIMEZONE_TEXT_TIMESTAMPTZ))
+		{
+			shape->zone = linitial(((FuncExpr *) node)->args);
+			node = unwrap(lsecond(((FuncExpr *) node)->args));
+		}
+	}
+
+	if (IsA(node, Var))
+		shape->column = (Var *) node;
+	else
+	{
+		shape->is_cast = true;
+		shape->column = ulid_read_cast(node, &shape->cast_type);
+	}
+	return shape->column != NULL;
+}
+
+/*
+ * If an expression is written like a time, returns the one column in it.
+ * Otherwise returns NULL.
+ */
+Var *
+ulid_column_in_time(Node *node)
+{
+	Shape		shape;
+
+	if (!read_shape(node, &shape))
+		return NULL;
+	return shape.column;
+}
+
+static bool
+has_btree_on_ulid(const RelOptInfo *rel)
 {
 	ListCell   *cell;
 
-	if (rel == NULL || rel->rtekind != RTE_RELATION)
-		return false;
 	foreach(cell, rel->indexlist)
 	{
-		IndexOptInfo *index = lfirst(cell);
+		const IndexOptInfo *index = lfirst(cell);
 
-		for (int i = 0; i < index->nkeycolumns && index->relam == BTREE_AM_OID; i++)
+		if (index->relam != BTREE_AM_OID)
+			continue;
+		for (int i = 0; i < index->nkeycolumns; i++)
 		{
 			if (index->opcintype[i] == ulid_objects.ulid)
 				return true;
 		}
 	}
-	for (int i = 0; rel->part_scheme != NULL && i < rel->part_scheme->partnatts; i++)
+	return false;
+}
+
+static bool
+is_partitioned_on_ulid(const RelOptInfo *rel)
+{
+	if (rel->part_scheme == NULL)
+		return false;
+	for (int i = 0; i < rel->part_scheme->partnatts; i++)
 	{
 		if (rel->part_scheme->partopcintype[i] == ulid_objects.ulid)
-			return true;
-	}
-	return ulid_table(planner_rt_fetch(rel->relid, root)->relid)->has_statistics ||
-		loads_library(root, ulid_parent_of(root, rel));
-}
-
-/* The table that the query names, whose privileges alone count, and the column's number there or 0 */
-static RangeTblEntry *
-named_table(PlannerInfo *root, const RelOptInfo *rel, AttrNumber *attnum)
-{
-	RelOptInfo *parent = ulid_parent_of(root, rel);
-
-	if (parent == NULL || parent->rtekind != RTE_RELATION)
-		return planner_rt_fetch(rel->relid, root);
-	if (*attnum != InvalidAttrNumber)
-		*attnum = root->append_rel_array[rel->relid]->parent_colnos[*attnum - 1];
-	return named_table(root, parent, attnum);
-}
-
-/* Going by the columns whose privileges are to be checked, which leaves out those of a policy */
-bool
-ulid_reads_stored_time(PlannerInfo *root, const RelOptInfo *rel)
-{
-	const UlidTable *table = ulid_table(planner_rt_fetch(rel->relid, root)->relid);
-
-	for (int i = 0; i < table->nstored; i++)
-	{
-		AttrNumber	attnum = table->stored[i].attnum;
-		RangeTblEntry *rte = named_table(root, rel, &attnum);
-
-		if (rte->securityQuals != NIL || bms_is_member(attnum - FirstLowInvalidHeapAttributeNumber, ulid_selected_columns(root, rte)))
 			return true;
 	}
 	return false;
 }
 
-/* Rows that come in the order of their ids would tell of ids that are hidden. */
+/*
+ * Does the server load our library when it plans any query on this table?
+ *
+ * A query on a generated column names nothing of ours.  If our hooks served it
+ * only when something earlier had loaded them, its plan would depend on what
+ * the session did before.  The server calls our code to read a btree's options,
+ * a partition key, or the expression of a statistics object.
+ */
+static bool
+loads_library(PlannerInfo *root, const RelOptInfo *rel)
+{
+	while (rel != NULL && rel->rtekind == RTE_RELATION)
+	{
+		if (has_btree_on_ulid(rel) || is_partitioned_on_ulid(rel))
+			return true;
+		if (ulid_table(ulid_table_oid(root, rel)).has_statistics)
+			return true;
+		rel = ulid_parent_of(root, rel);
+	}
+	return false;
+}
+
+/*
+ * May the user read this column?  A query on created_at needs no privilege on
+ * the id, but rows that came in the order of their ids would tell of those.
+ */
 static bool
 may_read(PlannerInfo *root, const RelOptInfo *rel, AttrNumber attnum)
 {
-	Oid			table = named_table(root, rel, &attnum)->relid;
-	Oid			user = OidIsValid(rel->userid) ? rel->userid : GetUserId();
+	RelOptInfo *parent = ulid_parent_of(root, rel);
+	Oid			user = rel->userid;
+	Oid			table;
 
-	root->glob->dependsOnRole |= !OidIsValid(rel->userid);
-	return attnum != InvalidAttrNumber &&
-		(pg_class_aclcheck(table, user, ACL_SELECT) == ACLCHECK_OK || pg_attribute_aclcheck(table, attnum, user, ACL_SELECT) == ACLCHECK_OK);
+	/* Only the privileges of the table that the query names count. */
+	if (parent != NULL && parent->rtekind == RTE_RELATION)
+	{
+		AppendRelInfo *link = root->append_rel_array[rel->relid];
+		AttrNumber	in_parent = link->parent_colnos[attnum - 1];
+
+		if (in_parent == InvalidAttrNumber)
+			return false;
+		return may_read(root, parent, in_parent);
+	}
+
+	/* Unless it is a view's owner that counts, the plan is for this role. */
+	if (!OidIsValid(user))
+	{
+		user = GetUserId();
+		root->glob->dependsOnRole = true;
+	}
+
+	table = ulid_table_oid(root, rel);
+	return pg_class_aclcheck(table, user, ACL_SELECT) == ACLCHECK_OK ||
+		pg_attribute_aclcheck(table, attnum, user, ACL_SELECT) == ACLCHECK_OK;
 }
 
+/* If the column is a generated time that may be used, fills in *time. */
 static bool
-read_column(PlannerInfo *root, RelOptInfo *rel, const Var *column, UlidTime *time)
+read_generated_column(PlannerInfo *root, RelOptInfo *rel, const Var *column,
+					  UlidTime *time)
 {
-	Oid			relid = planner_rt_fetch(rel->relid, root)->relid;
-	const UlidStored *stored = ulid_find_stored(ulid_table(relid), column->varattno);
+	Oid			relid = ulid_table_oid(root, rel);
+	UlidStored	stored;
 
-	if (stored == NULL)
+	if (!ulid_find_stored(relid, column->varattno, &stored))
 		return false;
-	time->stored = stored->attnum;
-	time->type = stored->type;
-	time->id = makeVar(column->varno, stored->id, get_atttype(relid, stored->id), -1, InvalidOid, 0);
-	return loads_library(root, rel) && may_read(root, rel, time->id->varattno);
+	if (!loads_library(root, rel) || !may_read(root, rel, stored.id))
+		return false;
+
+	time->stored = stored.attnum;
+	time->type = stored.type;
+	time->id = makeVar(column->varno, stored.id, get_atttype(relid, stored.id),
+					   -1, InvalidOid, 0);
+	return true;
 }
 
-/* Grouping sets wrap a view's columns in placeholders. */
-static Node *
-unwrap(Node *node)
-{
-	node = ulid_unwrap_time(node);
-	return IsA(node, PlaceHolderVar) ? unwrap((Node *) ((PlaceHolderVar *) node)->phexpr) : node;
-}
-
+/* A day's bounds are worked out before the scan, so its zone has to be too. */
 static bool
-is_call_of(const Node *node, Oid funcid)
+is_usable_zone(Node *zone)
 {
-	return IsA(node, FuncExpr) && ((const FuncExpr *) node)->funcid == funcid;
+	return !contain_var_clause(zone) && !contain_volatile_functions(zone) &&
+		!contain_subplans(zone);
 }
 
-static bool
-is_day(const Node *node)
+/* Returns the zone in which a plain cast to date reads a time of this type. */
+static Expr *
+implied_zone(Oid type)
 {
-	return is_call_of(node, F_DATE_TIMESTAMPTZ) || is_call_of(node, F_DATE_TIMESTAMP);
+	const char *name = "";
+
+	/* "UTC" would be an abbreviation, whose meaning the session can change. */
+	if (type == TIMESTAMPOID)
+		name = "Etc/UTC";
+	return (Expr *) makeConst(TEXTOID, -1, get_typcollation(TEXTOID), -1,
+							  CStringGetTextDatum(name), false, false);
 }
 
-/* NULL unless the expression, whose columns are the relation's, is a time of an id */
+static Oid
+id_type_of(const Var *id)
+{
+	if (id->vartype != ulid_objects.ulid && getBaseType(id->vartype) == UUIDOID)
+		return UUIDOID;
+	return ulid_objects.ulid;
+}
+
+/*
+ * Returns the time that an expression is of one of the table's ids, or NULL.
+ * The result points into the expression, which the server must not change.
+ */
 UlidTime *
 ulid_read_time(PlannerInfo *root, RelOptInfo *rel, Node *node)
 {
-	UlidTime	time = {.expr = (Expr *) ulid_unlabel(node)};
-	bool		day = is_day(node = unwrap(node));
+	UlidTime	time = {.expr = (Expr *) node};
+	Shape		shape;
 
-	if (day)
-		node = unwrap(linitial(((FuncExpr *) node)->args));
-	if (day && is_call_of(node, F_TIMEZONE_TEXT_TIMESTAMPTZ))
-	{
-		Node	   *zone = linitial(((FuncExpr *) node)->args);
-
-		if (contain_var_clause(zone) || contain_volatile_functions(zone))
-			return NULL;
-		time.zone = (Expr *) zone;
-		node = unwrap(lsecond(((FuncExpr *) node)->args));
-	}
-	if (IsA(node, Var) ? !read_column(root, rel, (Var *) node, &time) : (time.id = ulid_read_cast(node, &time.type)) == NULL)
+	if (!read_shape(node, &shape))
+		return NULL;
+	if (shape.zone != NULL && !is_usable_zone(shape.zone))
 		return NULL;
 
-	/* "UTC" would be an abbreviation, whose meaning the session can change. */
-	if (day && time.zone == NULL)
-		time.zone = (Expr *) makeConst(TEXTOID, -1, get_typcollation(TEXTOID), -1,
-									   CStringGetTextDatum(time.type == TIMESTAMPOID ? "Etc/UTC" : ""), false, false);
-	if (day)
+	/*
+	 * Before 18, a placeholder that is worked out at this table can hold the
+	 * column of another, from a LATERAL reference.
+	 */
+	if (shape.column->varno != (int) rel->relid)
+		return NULL;
+
+	if (shape.is_cast)
+	{
+		time.id = shape.column;
+		time.type = shape.cast_type;
+	}
+	else if (!read_generated_column(root, rel, shape.column, &time))
+		return NULL;
+	time.id_type = id_type_of(time.id);
+
+	/* A superuser can add a cast that calls the milliseconds a timestamp. */
+	if (time.type == INT8OID && getBaseType(exprType(node)) != INT8OID)
+		return NULL;
+
+	if (shape.is_day)
+	{
+		time.zone = (Expr *) shape.zone;
+		if (time.zone == NULL)
+			time.zone = implied_zone(time.type);
 		time.type = DATEOID;
-	time.id_type = time.id->vartype != ulid_objects.ulid && getBaseType(time.id->vartype) == UUIDOID ? UUIDOID : ulid_objects.ulid;
+	}
 	return ULID_COPY(&time);
-}
-
-/* In a member of a UNION ALL, any column of such a type could turn out to be a time. */
-static bool
-may_be_time(const Node *node)
-{
-	Oid			type;
-
-	if (!IsA(node, Var) && !IsA(node, FuncExpr) && !IsA(node, PlaceHolderVar))
-		return false;
-	type = IsA(node, Var) ? ((const Var *) node)->vartype : exprType(node);
-	return type == TIMESTAMPTZOID || type == TIMESTAMPOID || type == INT8OID || type == DATEOID ||
-		(type >= FirstNormalObjectId && type != ulid_objects.ulid);
-}
-
-static bool
-find_candidates(Node *node, void *context)
-{
-	Search	   *search = context;
-
-	if (node == NULL || IsA(node, Const) || IsA(node, Param) || IsA(node, RangeTblRef) ||
-		(IsA(node, Var) && ((Var *) node)->varno != (int) search->rel->relid))
-		return false;
-	if (may_be_time(node))
-	{
-		if (list_member(search->candidates, node))
-			return false;
-		if (bms_equal(pull_varnos(search->root, node), search->rel->relids))
-			search->candidates = lappend(search->candidates, node);
-	}
-	return !IsA(node, Var) && expression_tree_walker(node, find_candidates, search);
-}
-
-static List *
-candidates_for(PlannerInfo *root, RelOptInfo *rel)
-{
-	RelOptInfo *parent = ulid_parent_of(root, rel);
-	Search		search = {root, rel, NIL};
-	ListCell   *cell;
-
-	if (parent != NULL)
-	{
-		foreach(cell, candidates_for(root, parent))
-			find_candidates(adjust_appendrel_attrs(root, lfirst(cell), 1, &root->append_rel_array[rel->relid]), &search);
-	}
-	else
-	{
-		find_candidates((Node *) root->parse->jointree, &search);
-		foreach(cell, root->processed_tlist)
-		{
-			TargetEntry *target = lfirst(cell);
-
-			if (target->ressortgroupref != 0 || !IsA(target->expr, Var))
-				find_candidates((Node *) target->expr, &search);
-		}
-	}
-	find_candidates((Node *) planner_rt_fetch(rel->relid, root)->securityQuals, &search);
-	return search.candidates;
-}
-
-/* The server discards any path of this index, which has no way to be scanned. */
-static void
-cost_nothing(PlannerInfo *root, IndexPath *path, double loops, Cost *startup, Cost *total,
-			 Selectivity *selectivity, double *correlation, double *pages)
-{
-	*startup = *total = *selectivity = *correlation = *pages = 0.0;
-}
-
-void
-ulid_find_times(PlannerInfo *root, RelOptInfo *rel)
-{
-	TimeIndex  *holder;
-	List	   *times = NIL;
-	ListCell   *cell;
-
-	foreach(cell, candidates_for(root, rel))
-	{
-		UlidTime   *time = ulid_read_time(root, rel, lfirst(cell));
-
-		if (time != NULL)
-			times = lappend(times, time);
-	}
-	if (times == NIL)
-		return;
-
-	holder = palloc0(sizeof(TimeIndex));
-	holder->times = times;
-	NodeSetTag(holder, T_IndexOptInfo);
-	holder->index.indexoid = ULID_TIMES_OID;
-	holder->index.rel = rel;
-	holder->index.hypothetical = true;
-	holder->index.amcostestimate = ULID_ESTIMATOR(cost_nothing);
-	holder->index.ncolumns = list_length(times);
-	holder->index.indexkeys = palloc0(list_length(times) * sizeof(int));
-	foreach(cell, times)
-		holder->index.indexprs = lappend(holder->index.indexprs, ((UlidTime *) lfirst(cell))->expr);
-	rel->indexlist = lappend(rel->indexlist, holder);
-}
-
-List *
-ulid_times_of(const RelOptInfo *rel)
-{
-	for (int i = list_length(rel->indexlist) - 1; i >= 0; i--)
-	{
-		TimeIndex  *holder = list_nth(rel->indexlist, i);
-
-		if (holder->index.indexoid == ULID_TIMES_OID)
-			return holder->times;
-	}
-	return NIL;
-}
-
-UlidTime *
-ulid_time_among(List *times, Node *operand)
-{
-	ListCell   *cell;
-
-	foreach(cell, times)
-	{
-		if (equal(((UlidTime *) lfirst(cell))->expr, ulid_unlabel(operand)))
-			return lfirst(cell);
-	}
-	return NULL;
-}
-
-static bool
-read_operands(List *times, Oid opno, Node *left, Node *right, UlidComparison *cmp)
-{
-	bool		on_left = (cmp->time = ulid_time_among(times, left)) != NULL;
-
-	if (!on_left && (cmp->is_list || (cmp->time = ulid_time_among(times, right)) == NULL))
-		return false;
-	cmp->value = (Expr *) (on_left ? right : left);
-	cmp->strategy = ulid_time_strategy(opno, cmp->time->type);
-	if (cmp->strategy == InvalidStrategy)
-		return false;
-	if (!on_left)
-		cmp->strategy = BTCommuteStrategyNumber(cmp->strategy);
-	return true;
-}
-
-/* Of a row comparison, this gives what follows for the first pair. */
-bool
-ulid_read_comparison(List *times, Node *clause, UlidComparison *cmp)
-{
-	OpExpr	   *op = (OpExpr *) clause;
-	ScalarArrayOpExpr *in = (ScalarArrayOpExpr *) clause;
-	RowCompareExpr *rows = (RowCompareExpr *) clause;
-
-	cmp->is_list = IsA(clause, ScalarArrayOpExpr);
-	if (cmp->is_list)
-		return in->useOr && read_operands(times, in->opno, linitial(in->args), lsecond(in->args), cmp) &&
-			cmp->strategy == BTEqualStrategyNumber;
-	if (IsA(clause, OpExpr))
-		return list_length(op->args) == 2 && read_operands(times, op->opno, linitial(op->args), lsecond(op->args), cmp);
-	if (!IsA(clause, RowCompareExpr) ||
-		!read_operands(times, linitial_oid(rows->opnos), linitial(rows->largs), linitial(rows->rargs), cmp))
-		return false;
-	cmp->strategy = cmp->strategy < BTEqualStrategyNumber ? BTLessEqualStrategyNumber : BTGreaterEqualStrategyNumber;
-	return true;
 }
