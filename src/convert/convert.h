@@ -82,6 +82,7 @@ extern char *ulid_join_lines(const List *lines, const char *separator);
 
 /* values.c */
 extern UlidTarget ulid_target(Oid funcid, Oid type, bool respell, bool timeless);
+extern bool ulid_is_string_type(Oid type);
 extern Oid	ulid_value_type(Oid type);
 extern bool ulid_is_convertible(const UlidTarget *target, Oid type);
 extern Oid	ulid_new_type(const UlidTarget *target, Oid type);
@@ -100,7 +101,7 @@ extern List *ulid_checks_to_rebuild(const UlidConversion *conversion);
 extern List *ulid_foreign_keys_to_rebuild(const UlidConversion *conversion);
 
 /* expressions.c */
-extern AttrNumber ulid_misread_column(const UlidConversion *conversion, Oid relid, Node *expression);
+extern AttrNumber ulid_misread_column(const UlidTarget *target, const UlidReached *table, Node *expression);
 
 /* defaults.c */
 extern bool ulid_keeps_default(const UlidTarget *target, Form_pg_attribute column);

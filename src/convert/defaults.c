@@ -2,8 +2,9 @@
  * defaults.c
  *	  The default that a converted column gets.
  *
- * One that only draws random bits would give nonsense times, and is replaced.
- * Any other, like the current tenant, means something, and is only cast.
+ * A default that only draws random bits would give ids with nonsense times, so
+ * it is replaced by a generator.  Any other default, such as the current
+ * tenant's id, means something to the application, and is only cast.
  */
 #include "postgres.h"
 
@@ -16,73 +17,135 @@
 
 #include "convert/convert.h"
 
-/* By name, since some come from extensions.  A user's own could do anything. */
+/*
+ * Is this one of the well-known functions that give random bits?  They are
+ * found by name, since some come from extensions and have no fixed OID.  A
+ * user's own function of the same name could do anything, and does not count.
+ */
 static bool
-is_random(Oid funcid)
+is_random_function(Oid funcid)
 {
 	static const char *const names[] = {
 		"random", "gen_random_uuid", "gen_random_bytes", "uuidv4",
 		"uuid_generate_v1", "uuid_generate_v1mc", "uuid_generate_v4"
 	};
+	char	   *name = get_func_name(funcid);
+
+	if (funcid >= FirstNormalObjectId &&
+		!OidIsValid(getExtensionOfObject(ProcedureRelationId, funcid)))
+		return false;
 
 	for (size_t i = 0; i < lengthof(names); i++)
 	{
-		if (strcmp(get_func_name(funcid), names[i]) == 0)
-			return funcid < FirstNormalObjectId || OidIsValid(getExtensionOfObject(ProcedureRelationId, funcid));
+		if (strcmp(name, names[i]) == 0)
+			return true;
 	}
 	return false;
 }
 
-/* Anything but random bits, and the server's fixed functions of them, as in md5(random()::text) */
+/*
+ * This walker looks for anything but random bits, constants, casts and the
+ * server's immutable functions.  So md5(random()::text) has no meaning, but
+ * current_setting('app.tenant') has.  It sets *context, which is a bool, when
+ * it passes a random function.
+ */
 static bool
-has_meaning(Node *node, void *found_random)
+has_meaning(Node *node, void *context)
 {
+	bool	   *found_random = context;
+	Oid			funcid;
+
 	if (node == NULL)
 		return false;
-	if (IsA(node, FuncExpr))
-	{
-		Oid			funcid = ((FuncExpr *) node)->funcid;
 
-		if (is_random(funcid))
-			*(bool *) found_random = true;
-		else if (funcid >= FirstNormalObjectId || func_volatile(funcid) != PROVOLATILE_IMMUTABLE)
+	switch (nodeTag(node))
+	{
+		case T_FuncExpr:
+			funcid = castNode(FuncExpr, node)->funcid;
+			if (is_random_function(funcid))
+				*found_random = true;
+			else if (funcid >= FirstNormalObjectId ||
+					 func_volatile(funcid) != PROVOLATILE_IMMUTABLE)
+				return true;
+			break;
+		case T_List:
+		case T_Const:
+		case T_RelabelType:
+		case T_CoerceViaIO:
+		case T_CoerceToDomain:
+			break;
+		default:
 			return true;
 	}
-	else if (!IsA(node, List) && !IsA(node, Const) && !IsA(node, RelabelType) && !IsA(node, CoerceViaIO) && !IsA(node, CoerceToDomain))
-		return true;
-	return expression_tree_walker(node, has_meaning, found_random);
+	return expression_tree_walker(node, has_meaning, context);
 }
 
-/* A domain's default passes to the column. */
+static bool
+is_only_random(Node *expression)
+{
+	bool		found_random = false;
+
+	if (has_meaning(expression, &found_random))
+		return false;
+	return found_random;
+}
+
+/*
+ * Returns a column's default, or NULL.  A converted column leaves its domain
+ * behind, so the domain's default has to become the column's own.
+ */
 static Node *
 default_of(Form_pg_attribute column)
 {
-	return column->atthasdef ? ulid_column_default(column->attrelid, column->attnum) : get_typdefault(column->atttypid);
+	if (column->atthasdef)
+		return ulid_column_default(column->attrelid, column->attnum);
+	return get_typdefault(column->atttypid);
 }
 
-/* A constant is held to the same rules as the rows. */
+/*
+ * Will a column's default still give the same text?  A constant is held to the
+ * same rules as the rows, except that it need hold no time.  With DEFAULT '',
+ * the conversion would pass and later inserts would fail.
+ */
 bool
 ulid_keeps_default(const UlidTarget *target, Form_pg_attribute column)
 {
-	Const	   *constant = (Const *) strip_implicit_coercions(default_of(column));
-	UlidTarget	any_time = *target;
+	Node	   *expression = strip_implicit_coercions(default_of(column));
+	UlidTarget	rules = *target;
+	Const	   *constant;
 
-	any_time.timeless = true;
-	return constant == NULL || !IsA(constant, Const) || constant->constisnull || !ulid_is_convertible(target, constant->consttype) ||
-		ulid_judge(&any_time, constant->consttype, &constant->constvalue) == ULID_KEPT;
+	if (expression == NULL || !IsA(expression, Const))
+		return true;
+
+	constant = castNode(Const, expression);
+	if (constant->constisnull)
+		return true;
+	if (!ulid_is_convertible(target, constant->consttype))
+		return true;
+
+	rules.timeless = true;
+	return ulid_judge(&rules, constant->consttype, &constant->constvalue) == ULID_KEPT;
 }
 
-/* NULL if it has none */
+/* Returns the SQL of a column's default after the conversion, or NULL. */
 char *
 ulid_new_default(const UlidTarget *target, Form_pg_attribute column)
 {
-	Node	   *old = default_of(column);
-	bool		found_random = false;
+	Node	   *old_default = default_of(column);
+	Oid			new_type = ulid_new_type(target, column->atttypid);
+	bool		is_array = new_type != target->type;
 
-	if (old == NULL)
+	if (old_default == NULL)
 		return NULL;
-	if (!has_meaning(old, &found_random) && found_random && ulid_new_type(target, column->atttypid) == target->type)
-		return psprintf("%s.gen_ordered_ulid()", quote_identifier(get_namespace_name(ulid_schema())));
-	return psprintf("(%s)::%s", deparse_expression(old, NIL, false, false),
-					format_type_be_qualified(ulid_new_type(target, column->atttypid)));
+
+	if (!is_array && is_only_random(old_default))
+	{
+		char	   *schema = get_namespace_name(ulid_schema());
+
+		return psprintf("%s.gen_ordered_ulid()", quote_identifier(schema));
+	}
+
+	return psprintf("(%s)::%s",
+					deparse_expression(old_default, NIL, false, false),
+					format_type_be_qualified(new_type));
 }

@@ -3,10 +3,11 @@
  *	  Whether a check, an index or a statistics object keeps its meaning.
  *
  * The server prints such an expression and parses it again for the new type.
- * That may fail, as lower(id) does.  Worse, it may pass and mean something else,
- * as length(id::text) = 36 does.  So an id may only be used in the ways that
- * are the same for every type: tested for NULL, compared with another, chosen
- * by COALESCE and the like, or cast to ulid or uuid.
+ * That may fail, as lower(id) does.  Worse, it may pass and mean something
+ * else, as length(id::text) = 36 does.  So an id may only be used in the ways
+ * that are the same for every type: tested for NULL, compared with another id,
+ * chosen by COALESCE and the like, or cast to ulid or uuid.  Any other use is
+ * said to misread the column.
  */
 #include "postgres.h"
 
@@ -21,87 +22,167 @@
 
 typedef struct Search
 {
-	const UlidConversion *conversion;
-	const UlidReached *table;
-	AttrNumber	misread;
+	const UlidTarget *target;
+	Bitmapset  *converted;		/* the table's converted columns */
+	AttrNumber	misread;		/* the result, or 0 */
 } Search;
 
-static bool find_misread(Node *node, void *search);
+static bool find_misread(Node *node, void *context);
 
 static bool
 is_whole_row(Node *node)
 {
-	return IsA(node, Var) && ((Var *) node)->varattno == InvalidAttrNumber;
+	return IsA(node, Var) && castNode(Var, node)->varattno == InvalidAttrNumber;
 }
 
-/* A varchar or a domain is relabelled for its operators. */
+/*
+ * A varchar or a domain has no operators of its own, so the parser puts a
+ * RelabelType over it to use those of text.  This returns what is under that.
+ */
 static Node *
-unlabelled(Node *node)
+strip_relabeling(Node *node)
 {
 	while (IsA(node, RelabelType))
-		node = (Node *) ((RelabelType *) node)->arg;
+		node = (Node *) castNode(RelabelType, node)->arg;
 	return node;
 }
 
-/* Will it be a ulid afterwards, with the value that it has now? */
+/*
+ * Will this expression be a ulid afterwards, with the value that it has now?
+ * A converted column will, and so will COALESCE, GREATEST or LEAST of such.
+ */
 static bool
-is_id(Search *search, Node *node)
+is_id(const Search *search, Node *node)
 {
-	List	   *choices = IsA(node, CoalesceExpr) ? ((CoalesceExpr *) node)->args :
-	IsA(node, MinMaxExpr) ? ((MinMaxExpr *) node)->args : NIL;
+	List	   *choices;
 	ListCell   *cell;
 
 	if (IsA(node, Var))
-		return ulid_is_converted(search->conversion, search->table->relid, ((Var *) node)->varattno);
+	{
+		AttrNumber	attnum = castNode(Var, node)->varattno;
+
+		return attnum > 0 && bms_is_member(attnum, search->converted);
+	}
+
+	if (IsA(node, CoalesceExpr))
+		choices = castNode(CoalesceExpr, node)->args;
+	else if (IsA(node, MinMaxExpr))
+		choices = castNode(MinMaxExpr, node)->args;
+	else
+		return false;
+
 	foreach(cell, choices)
 	{
-		if (!is_id(search, unlabelled(lfirst(cell))))
+		if (!is_id(search, strip_relabeling(lfirst(cell))))
 			return false;
 	}
-	return choices != NIL;
+	return true;
 }
 
-/* A string that is cast to ulid beside an id, or else equals the id's new text */
+/*
+ * Is "other" a string constant that will compare with "id" as it does now?
+ *
+ * Beside a ulid, the constant is cast to ulid, so it must be an id.  But the
+ * server prints a relabeled varchar as id::text.  That comparison stays one of
+ * strings, and then the constant must be the very text that the id will have.
+ */
 static bool
-is_id_constant(const Search *search, Node *node, bool compared_as_text)
+is_comparable_constant(const Search *search, Node *id, Node *other)
 {
-	Const	   *constant = (Const *) node;
-	UlidTarget	target = search->conversion->target;
-	Datum		value;
+	UlidTarget	rules = *search->target;
+	Const	   *constant;
 
-	if (!IsA(node, Const) || constant->constisnull ||
-		(constant->consttype != TEXTOID && constant->consttype != VARCHAROID && constant->consttype != BPCHAROID))
+	other = strip_relabeling(other);
+	if (!IsA(other, Const))
 		return false;
-	value = constant->constvalue;
-	target.respell &= !compared_as_text;
-	target.timeless = true;
-	return ulid_judge(&target, constant->consttype, &value) == ULID_KEPT;
+
+	constant = castNode(Const, other);
+	if (constant->constisnull || !ulid_is_string_type(constant->consttype))
+		return false;
+
+	rules.timeless = true;
+	if (IsA(id, RelabelType))
+		rules.respell = false;
+	return ulid_judge(&rules, constant->consttype, &constant->constvalue) == ULID_KEPT;
 }
 
+/* Is this one of the server's comparisons, of an id with an id? */
 static bool
-compares_ids(Search *search, Oid opno, Node *left, Node *right)
+compares_ids(const Search *search, const OpExpr *op)
 {
-	if (opno >= FirstNormalObjectId || get_op_index_interpretation(opno) == NIL)
+	Node	   *left;
+	Node	   *right;
+	bool		left_is_id;
+	bool		right_is_id;
+
+	if (list_length(op->args) != 2 || op->opno >= FirstNormalObjectId)
 		return false;
-	if (!is_id(search, unlabelled(left)))
-		return is_id(search, unlabelled(right)) && is_id_constant(search, unlabelled(left), IsA(right, RelabelType));
-	return is_id(search, unlabelled(right)) || is_id_constant(search, unlabelled(right), IsA(left, RelabelType));
+
+	/* Only =, <>, <, <=, > and >= have a meaning for a btree. */
+	if (get_op_index_interpretation(op->opno) == NIL)
+		return false;
+
+	left = linitial(op->args);
+	right = lsecond(op->args);
+	left_is_id = is_id(search, strip_relabeling(left));
+	right_is_id = is_id(search, strip_relabeling(right));
+
+	if (left_is_id && right_is_id)
+		return true;
+	if (left_is_id)
+		return is_comparable_constant(search, left, right);
+	if (right_is_id)
+		return is_comparable_constant(search, right, left);
+	return false;
 }
 
-/* What a cast to ulid or uuid starts from, or NULL for any other node */
+/* Returns what a cast starts from, or NULL if the node is no cast. */
 static Node *
-cast_to_id(Search *search, Node *node)
+cast_argument(Node *node)
 {
-	Node	   *arg = IsA(node, RelabelType) ? (Node *) ((RelabelType *) node)->arg :
-	IsA(node, CoerceViaIO) ? (Node *) ((CoerceViaIO *) node)->arg :
-	IsA(node, FuncExpr) && ((FuncExpr *) node)->funcformat != COERCE_EXPLICIT_CALL &&
-	((FuncExpr *) node)->args != NIL ? linitial(((FuncExpr *) node)->args) : NULL;
+	if (IsA(node, RelabelType))
+		return (Node *) castNode(RelabelType, node)->arg;
+	if (IsA(node, CoerceViaIO))
+		return (Node *) castNode(CoerceViaIO, node)->arg;
+	if (IsA(node, FuncExpr))
+	{
+		FuncExpr   *call = castNode(FuncExpr, node);
 
-	return arg != NULL && (exprType(node) == search->conversion->target.ulid ||
-						   exprType(node) == search->conversion->target.lower || exprType(node) == UUIDOID) ? arg : NULL;
+		if (call->funcformat != COERCE_EXPLICIT_CALL && call->args != NIL)
+			return linitial(call->args);
+	}
+	return NULL;
 }
 
-/* As find_misread(), in a place where any type will do */
+/* Is this a cast of an id to ulid or uuid?  It will give the same 16 bytes. */
+static bool
+casts_id_to_id(const Search *search, Node *node)
+{
+	const UlidTarget *target = search->target;
+	Node	   *argument = cast_argument(node);
+	Oid			type;
+
+	if (argument == NULL)
+		return false;
+
+	type = exprType(node);
+	if (type != target->ulid && type != target->lower && type != UUIDOID)
+		return false;
+	return is_id(search, strip_relabeling(argument));
+}
+
+/* These functions never look at the values that they are given. */
+static bool
+only_counts(Oid funcid)
+{
+	return funcid == F_NUM_NULLS || funcid == F_NUM_NONNULLS ||
+		funcid == F_CARDINALITY || funcid == F_ARRAY_LENGTH;
+}
+
+/*
+ * Searches expressions that stand where a value of any type will do, such as
+ * the keys of an index.  There an id by itself is not misread.
+ */
 static bool
 find_misread_within(Search *search, List *nodes)
 {
@@ -109,67 +190,103 @@ find_misread_within(Search *search, List *nodes)
 
 	foreach(cell, nodes)
 	{
-		if (!is_id(search, lfirst(cell)) && !is_whole_row(lfirst(cell)) && find_misread(lfirst(cell), search))
+		Node	   *node = lfirst(cell);
+
+		if (is_id(search, node) || is_whole_row(node))
+			continue;
+		if (find_misread(node, search))
 			return true;
 	}
 	return false;
 }
 
 static bool
+find_misread_in_call(Search *search, const FuncExpr *call)
+{
+	ListCell   *cell;
+
+	if (only_counts(call->funcid))
+		return find_misread_within(search, call->args);
+
+	foreach(cell, call->args)
+	{
+		/* A user's function on the row takes the row as it will be. */
+		if (call->funcid >= FirstNormalObjectId && is_whole_row(lfirst(cell)))
+			continue;
+		if (find_misread(lfirst(cell), search))
+			return true;
+	}
+	return false;
+}
+
+/*
+ * This walker passes over the harmless uses of an id.  Any converted column
+ * that it still reaches is misread, and it stops there.
+ */
+static bool
 find_misread(Node *node, void *context)
 {
 	Search	   *search = context;
-	Node	   *arg;
 
 	if (node == NULL)
 		return false;
-	if (IsA(node, Var))
+
+	/* The server's functions on a whole row print it, as JSON for one. */
+	if (is_whole_row(node))
 	{
-		/* The server's functions on a whole row print it, as JSON for one. */
-		if (is_whole_row(node))
-			search->misread = (AttrNumber) bms_next_member(search->table->converted, -1);
-		else if (is_id(search, node))
-			search->misread = ((Var *) node)->varattno;
-		return search->misread != InvalidAttrNumber;
+		search->misread = (AttrNumber) bms_next_member(search->converted, -1);
+		return true;
 	}
-	if (IsA(node, NullTest))
-		return find_misread_within(search, list_make1(((NullTest *) node)->arg));
-	if ((arg = cast_to_id(search, node)) != NULL && is_id(search, unlabelled(arg)))
+	if (IsA(node, Var) && is_id(search, node))
+	{
+		search->misread = castNode(Var, node)->varattno;
+		return true;
+	}
+
+	if (casts_id_to_id(search, node))
 		return false;
+
+	/* IS DISTINCT FROM has the same fields as an operator. */
 	if (IsA(node, OpExpr) || IsA(node, DistinctExpr))
 	{
-		OpExpr	   *op = (OpExpr *) node;
-
-		if (list_length(op->args) == 2 && compares_ids(search, op->opno, linitial(op->args), lsecond(op->args)))
+		if (compares_ids(search, (OpExpr *) node))
 			return false;
 	}
-	if (IsA(node, FuncExpr))
+
+	if (IsA(node, NullTest))
 	{
-		FuncExpr   *call = (FuncExpr *) node;
-		ListCell   *cell;
+		Expr	   *tested = castNode(NullTest, node)->arg;
 
-		if (call->funcid == F_NUM_NULLS || call->funcid == F_NUM_NONNULLS ||
-			call->funcid == F_CARDINALITY || call->funcid == F_ARRAY_LENGTH)
-			return find_misread_within(search, call->args);
-
-		/* A user's function on the row takes the row as it will be. */
-		foreach(cell, call->args)
-		{
-			if (!(call->funcid >= FirstNormalObjectId && is_whole_row(lfirst(cell))) && find_misread(lfirst(cell), search))
-				return true;
-		}
-		return false;
+		return find_misread_within(search, list_make1(tested));
 	}
+	if (IsA(node, FuncExpr))
+		return find_misread_in_call(search, castNode(FuncExpr, node));
+
 	return expression_tree_walker(node, find_misread, search);
 }
 
-/* A converted column whose old type it needs, or 0.  It may be a list of keys. */
+/*
+ * Returns a converted column of the table whose old type or text the expression
+ * needs, or 0 if there is none.  The expression may be NULL, or a list of keys.
+ */
 AttrNumber
-ulid_misread_column(const UlidConversion *conversion, Oid relid, Node *expression)
+ulid_misread_column(const UlidTarget *target, const UlidReached *table,
+					Node *expression)
 {
-	Search		search = {conversion, hash_search(conversion->reached, &relid, HASH_FIND, NULL), InvalidAttrNumber};
+	Search		search;
 
-	if (expression != NULL)
-		find_misread_within(&search, IsA(expression, List) ? (List *) expression : list_make1(expression));
+	Assert(!bms_is_empty(table->converted));
+
+	if (expression == NULL)
+		return InvalidAttrNumber;
+
+	search.target = target;
+	search.converted = table->converted;
+	search.misread = InvalidAttrNumber;
+
+	if (IsA(expression, List))
+		find_misread_within(&search, castNode(List, expression));
+	else
+		find_misread_within(&search, list_make1(expression));
 	return search.misread;
 }

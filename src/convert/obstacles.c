@@ -46,7 +46,8 @@ describe_column(Oid relid, int attnum)
 static void
 check_expression(Survey *survey, Oid catalog, Oid oid, Node *expression)
 {
-	AttrNumber	attnum = ulid_misread_column(survey->conversion, survey->relid, expression);
+	UlidReached *table = hash_search(survey->conversion->reached, &survey->relid, HASH_FIND, NULL);
+	AttrNumber	attnum = ulid_misread_column(&survey->conversion->target, table, expression);
 
 	if (attnum != InvalidAttrNumber)
 		add_obstacle(survey, "%s relies on the text or the type of %s",

@@ -59,8 +59,8 @@ ulid_value_type(Oid type)
 	return getBaseType(OidIsValid(element) ? element : type);
 }
 
-static bool
-is_string(Oid type)
+bool
+ulid_is_string_type(Oid type)
 {
 	return type == TEXTOID || type == VARCHAROID || type == BPCHAROID;
 }
@@ -69,7 +69,7 @@ bool
 ulid_is_convertible(const UlidTarget *target, Oid type)
 {
 	type = ulid_value_type(type);
-	return is_string(type) || type == UUIDOID || type == BYTEAOID || type == target->ulid || type == target->lower;
+	return ulid_is_string_type(type) || type == UUIDOID || type == BYTEAOID || type == target->ulid || type == target->lower;
 }
 
 Oid
@@ -90,13 +90,13 @@ judge_one(const UlidTarget *target, Oid type, Datum value)
 	static const Ulid nil;
 	Ulid		id;
 
-	if (is_string(type) ? !ulid_read_text(value, &id) : type == BYTEAOID && VARSIZE_ANY_EXHDR(DatumGetByteaPP(value)) != ULID_LEN)
+	if (ulid_is_string_type(type) ? !ulid_read_text(value, &id) : type == BYTEAOID && VARSIZE_ANY_EXHDR(DatumGetByteaPP(value)) != ULID_LEN)
 		return ULID_NO_ID;
-	if (!is_string(type))
+	if (!ulid_is_string_type(type))
 		memcpy(&id, type == BYTEAOID ? VARDATA_ANY(DatumGetByteaPP(value)) : (char *) DatumGetPointer(value), ULID_LEN);
 
 	if (!target->respell && type != target->type &&
-		(is_string(type) ? !prints_as(value, &id, target->type == target->lower) : type == target->ulid || type == target->lower))
+		(ulid_is_string_type(type) ? !prints_as(value, &id, target->type == target->lower) : type == target->ulid || type == target->lower))
 		return ULID_RESPELT;
 
 	/* All zeros is a common stand-in for "none". */
@@ -115,7 +115,7 @@ ulid_judge(const UlidTarget *target, Oid type, Datum *value)
 	bool		isnull;
 
 	/* The usual types are spared two look-ups for each row. */
-	if (is_string(type) || type == UUIDOID)
+	if (ulid_is_string_type(type) || type == UUIDOID)
 		return judge_one(target, type, *value);
 	if (!OidIsValid(get_base_element_type(type)))
 		return judge_one(target, getBaseType(type), *value);
@@ -179,7 +179,7 @@ refuse(const UlidTarget *target, const Column *column, UlidVerdict verdict, Datu
 				(errcode(ERRCODE_DATA_EXCEPTION),
 				 errmsg("column \"%s\" of table %s has a value whose text would change", column->name, table),
 				 errdetail_value(column, value),
-				 judge_one(&other, ulid_value_type(column->type), value) == ULID_KEPT && is_string(ulid_value_type(column->type)) ?
+				 judge_one(&other, ulid_value_type(column->type), value) == ULID_KEPT && ulid_is_string_type(ulid_value_type(column->type)) ?
 				 errhint("Call ulid_migration_sql() with to_type => '%s' to keep its case, or with respell => true to let it change.",
 						 format_type_be(other.type)) :
 				 errhint("Call ulid_migration_sql() with respell => true to let it change.")));
@@ -248,7 +248,7 @@ ulid_check_values(const UlidTarget *target, const UlidReached *table)
 		column.name = get_attname(table->relid, attnum, false);
 		column.attnum = attnum;
 		column.type = get_atttype(table->relid, attnum);
-		if (column.is_published && !is_string(ulid_value_type(column.type)))
+		if (column.is_published && !ulid_is_string_type(ulid_value_type(column.type)))
 			refuse_published(&column);
 		columns = lappend(columns, ULID_COPY(&column));
 	}
