@@ -5,7 +5,6 @@
 #include "postgres.h"
 
 #include "access/table.h"
-#include "access/xact.h"
 #include "catalog/partition.h"
 #include "catalog/pg_class.h"
 #include "commands/defrem.h"
@@ -15,7 +14,6 @@
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
 #include "utils/relcache.h"
-#include "utils/resowner.h"
 
 #include "partition/partition.h"
 
@@ -121,40 +119,32 @@ create_and_attach(Form_pg_class parent, UlidPartition *partition, const char *la
 	inherit_settings(parent, partition->relid);
 }
 
+/* The arguments of create_and_attach() */
+typedef struct NewPartition
+{
+	Form_pg_class parent;
+	UlidPartition *partition;
+	const char *label;
+} NewPartition;
+
+static bool
+create_step(void *arg)
+{
+	NewPartition *new = arg;
+
+	create_and_attach(new->parent, new->partition, new->label);
+	return true;
+}
+
 /*
- * Returns false, with nothing made, if the default partition has rows in the
- * range.  Only ATTACH can tell: a query of our own would be subject to row
- * security, and to its snapshot.
+ * Only ATTACH can tell whether the default partition has rows in the range.  A
+ * query of our own would be subject to row security, and to its snapshot.
  */
 static bool
-try_beside_default(Form_pg_class parent, UlidPartition *partition, const char *label)
+is_default_in_the_way(const ErrorData *error)
 {
-	MemoryContext context = CurrentMemoryContext;
-	ResourceOwner owner = CurrentResourceOwner;
-	ErrorData  *volatile error = NULL;
-
-	BeginInternalSubTransaction(NULL);
-	MemoryContextSwitchTo(context);
-	PG_TRY();
-	{
-		create_and_attach(parent, partition, label);
-		ReleaseCurrentSubTransaction();
-	}
-	PG_CATCH();
-	{
-		MemoryContextSwitchTo(context);
-		error = CopyErrorData();
-		FlushErrorState();
-		RollbackAndReleaseCurrentSubTransaction();
-	}
-	PG_END_TRY();
-	MemoryContextSwitchTo(context);
-	CurrentResourceOwner = owner;
-
 	/* A domain that rejects a bound raises the same code. */
-	if (error != NULL && (error->sqlerrcode != ERRCODE_CHECK_VIOLATION || error->datatype_name != NULL))
-		ReThrowError(error);
-	return error == NULL;
+	return error->sqlerrcode == ERRCODE_CHECK_VIOLATION && error->datatype_name == NULL;
 }
 
 /* The label ends the name.  Returns false if the default partition is in the way. */
@@ -162,9 +152,10 @@ bool
 ulid_add_partition(const UlidParent *parent, UlidPartition *partition, const char *label)
 {
 	Form_pg_class table = ULID_FORM(pg_class, RELOID, parent->relid);
+	NewPartition new = {table, partition, label};
 
 	if (OidIsValid(parent->default_partition))
-		return try_beside_default(table, partition, label);
+		return ulid_try(create_step, &new, is_default_in_the_way);
 	create_and_attach(table, partition, label);
 	return true;
 }

@@ -85,7 +85,26 @@ find_gaps(Job *job, const UlidParent *parent, UlidEdge from, UlidEdge to)
 	note_missing(job, from, to);
 }
 
-static LOCKMODE
+/* Return the locks that attaching a partition to this parent needs. */
+static List *
+locks_to_attach(const UlidParent *parent)
+{
+	List	   *locks = ulid_key_locks_to_attach(parent->relid);
+
+	if (!OidIsValid(parent->default_partition))
+		return ulid_add_lock(locks, parent->relid, ShareUpdateExclusiveLock);
+
+	/*
+	 * ATTACH would lock only the default partition so strongly.  But an
+	 * insert that has been routed there fails if its range then goes to a new
+	 * partition.  So inserts must wait at the parent already.
+	 */
+	locks = ulid_add_lock(locks, parent->relid, AccessExclusiveLock);
+	return ulid_add_tree_locks(locks, parent->default_partition,
+							   AccessExclusiveLock);
+}
+
+static List *
 find_missing(const UlidParent *parent, void *arg)
 {
 	Job		   *job = arg;
@@ -115,13 +134,8 @@ find_missing(const UlidParent *parent, void *arg)
 		end = ulid_period_of(&job->calendar, start, &ignored);
 	}
 	if (job->missing == NIL)
-		return NoLock;
-
-	/*
-	 * An insert that has been routed to the default partition fails if its
-	 * range then goes to a new one.  So it must wait at the parent already.
-	 */
-	return OidIsValid(parent->default_partition) ? AccessExclusiveLock : ShareUpdateExclusiveLock;
+		return NIL;
+	return locks_to_attach(parent);
 }
 
 static void
@@ -157,7 +171,7 @@ ulid_create_partitions(PG_FUNCTION_ARGS)
 				 errhint("\"until\" is the third argument; \"since\" is the fourth, and defaults to now().")));
 
 	InitMaterializedSRF(fcinfo, 0);
-	if (!ulid_lock_parent(&parent, PG_GETARG_OID(0), find_missing, &job))
+	if (!ulid_lock_for_job(&parent, PG_GETARG_OID(0), find_missing, &job))
 		return (Datum) 0;
 
 	error_context_stack = &callback;

@@ -6,10 +6,8 @@
 
 #include "access/relation.h"
 #include "catalog/pg_class.h"
-#include "catalog/pg_inherits.h"
 #include "commands/tablecmds.h"
 #include "funcapi.h"
-#include "storage/lmgr.h"
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
 #include "utils/timestamp.h"
@@ -26,7 +24,36 @@ typedef struct Job
 	List	   *doomed;			/* OIDs, oldest first */
 } Job;
 
-static LOCKMODE
+/* Return the locks that checking and dropping these partitions needs. */
+static List *
+locks_to_drop(const UlidParent *parent, List *doomed)
+{
+	List	   *locks = ulid_key_locks_to_drop(doomed);
+	TimestampTz late = GetCurrentTimestamp() + ULID_MAX_AHEAD;
+	ListCell   *cell;
+
+	locks = ulid_add_lock(locks, parent->relid, AccessExclusiveLock);
+	if (OidIsValid(parent->default_partition))
+		locks = ulid_add_tree_locks(locks, parent->default_partition,
+									AccessExclusiveLock);
+	foreach(cell, doomed)
+		locks = ulid_add_tree_locks(locks, lfirst_oid(cell),
+									AccessExclusiveLock);
+
+	/* These are the partitions that refuse_timeless_ids() reads. */
+	foreach(cell, parent->partitions)
+	{
+		UlidPartition *partition = lfirst(cell);
+
+		if (ulid_partition_until(partition) > late ||
+			ulid_partition_since(partition) < ULID_MIN_REAL_TIME)
+			locks = ulid_add_tree_locks(locks, partition->relid,
+										AccessShareLock);
+	}
+	return locks;
+}
+
+static List *
 find_doomed(const UlidParent *parent, void *arg)
 {
 	Job		   *job = arg;
@@ -48,32 +75,9 @@ find_doomed(const UlidParent *parent, void *arg)
 		ulid_refuse_detaching(parent, partition);
 		job->doomed = lappend_oid(job->doomed, partition->relid);
 	}
-	return job->doomed != NIL ? AccessExclusiveLock : NoLock;
-}
-
-/* After the parent: its partitions, in the order of DROP TABLE, then the rest */
-static void
-lock_others(const UlidParent *parent, List *doomed)
-{
-	List	   *linked = NIL;
-	ListCell   *cell;
-
-	if (OidIsValid(parent->default_partition))
-		LockRelationOid(parent->default_partition, AccessExclusiveLock);
-	foreach(cell, doomed)
-	{
-		Oid			relid = lfirst_oid(cell);
-
-		LockRelationOid(relid, AccessExclusiveLock);
-		(void) find_all_inheritors(relid, AccessExclusiveLock, NULL);
-
-		/* Only DETACH changes the tables at the other ends of its keys. */
-		if (ulid_keys_referring_to(relid) != NIL)
-			linked = list_concat_unique_oid(linked, ulid_tables_linked_to(relid));
-	}
-	list_sort(linked, list_oid_cmp);
-	foreach(cell, linked)
-		LockRelationOid(lfirst_oid(cell), AccessExclusiveLock);
+	if (job->doomed == NIL)
+		return NIL;
+	return locks_to_drop(parent, job->doomed);
 }
 
 /* ORDER BY leads the query to the end of an index. */
@@ -154,9 +158,8 @@ ulid_drop_partitions(PG_FUNCTION_ARGS)
 	ulid_refuse_nulls(fcinfo);
 	job.older_than = PG_GETARG_TIMESTAMPTZ(1);
 	InitMaterializedSRF(fcinfo, MAT_SRF_USE_EXPECTED_DESC);
-	if (!ulid_lock_parent(&parent, PG_GETARG_OID(0), find_doomed, &job))
+	if (!ulid_lock_for_job(&parent, PG_GETARG_OID(0), find_doomed, &job))
 		return (Datum) 0;
-	lock_others(&parent, job.doomed);
 
 	error_context_stack = &callback;
 	check_not_in_use(parent.relid);

@@ -1,105 +1,214 @@
 /*
  * locking.c
- *	  What creating and dropping partitions share.
+ *	  Take all the locks that a job needs, before it changes anything.
  *
- * Both work by ordinary statements with the caller's rights, so that event
- * triggers and other extensions see them.  A statement needs names, and a name
- * can pass to another table while we wait for a lock.  So all locks are taken
- * first, by OID, and bounds and names are read afterwards.
+ * A job creates or drops partitions by ordinary statements with the caller's
+ * rights, so that event triggers and other extensions see them.  Those
+ * statements must find their locks taken already, for two reasons.  They name
+ * tables, and a name can pass to another table during a wait.  And they would
+ * wait for one table while holding another, which can deadlock.
+ *
+ * So we take the locks by OID, all or none.  An attempt waits for its first
+ * lock as any statement does, which is harmless because we hold nothing yet.
+ * For the others it waits only as long as waiting.c allows.  If one is not to
+ * be had, we release them all, pause, and start again with that one.  That way
+ * we learn the order in which the application takes them.
  */
 #include "postgres.h"
 
+#include "catalog/partition.h"
 #include "catalog/pg_class.h"
-#include "executor/spi.h"
+#include "common/pg_prng.h"
 #include "miscadmin.h"
 #include "storage/lmgr.h"
+#include "storage/proc.h"
 #include "utils/acl.h"
-#include "utils/builtins.h"
-#include "utils/guc.h"
+#include "utils/fmgrprotos.h"
 #include "utils/lsyscache.h"
-#include "utils/snapmgr.h"
+#include "utils/timestamp.h"
 
 #include "partition/partition.h"
 
+/* We go on trying for this long, unless lock_timeout is set. */
+#define DEFAULT_PATIENCE_MS 60000
+
+/* A pause is longer by up to this, so that two jobs do not stay in step. */
+#define MAX_JITTER_MS 10
+
+/* What is kept from one attempt to the next */
+typedef struct Locker
+{
+	Oid			relid;			/* the parent */
+	UlidParent *parent;			/* receives its partitions */
+	UlidJobPlanner plan;
+	void	   *job;			/* for plan */
+	bool		holds_earlier_locks;	/* from before the call */
+	List	   *locks;			/* of UlidLock, in the order to take them */
+	bool		was_busy;		/* did the last attempt fail to get one? */
+} Locker;
+
 /*
- * Lock the parent as strongly as the work needs, and read its partitions.
- * Returns false, with no lock, if there is no work.
+ * Take the locks in order.  If one is busy, move it to the front of the list
+ * for the next attempt, and return false.
+ */
+static bool
+take_locks(Locker *locker)
+{
+	for (int i = 0; i < list_length(locker->locks); i++)
+	{
+		UlidLock   *lock = list_nth(locker->locks, i);
+
+		CHECK_FOR_INTERRUPTS();
+		if (i == 0 && !locker->holds_earlier_locks)
+		{
+			/*
+			 * Only a wait that outlasts deadlock_timeout makes autovacuum
+			 * give way.  Sessions that queue up behind us are in no danger:
+			 * the server moves them ahead if that resolves a deadlock.
+			 */
+			LockRelationOid(lock->relid, lock->mode);
+		}
+		else if (!ulid_lock_harmlessly(lock))
+		{
+			locker->locks = list_delete_nth_cell(locker->locks, i);
+			locker->locks = lcons(lock, locker->locks);
+			return false;
+		}
+	}
+	return true;
+}
+
+/* Return the locks that the job needs as things stand, or NIL if it is done. */
+static List *
+needed_locks(Locker *locker)
+{
+	List	   *locks = locker->plan(locker->parent, locker->job);
+	ListCell   *cell;
+
+	if (locks == NIL)
+		return NIL;
+
+	/* A partition's constraint includes those of all the tables above it. */
+	foreach(cell, get_partition_ancestors(locker->relid))
+		locks = ulid_add_lock(locks, lfirst_oid(cell), AccessShareLock);
+	return ulid_merge_locks(locks);
+}
+
+/*
+ * Make one attempt.  This is a UlidStep, so returning false releases the locks.
  *
- * Only the partitions tell which lock that is.  A weaker one is given up before
- * the wait for a stronger, since two sessions that both upgrade can deadlock.
+ * Only the partitions tell which locks are needed, and they can change until we
+ * have those locks.  So we plan the job again each time, and succeed when it
+ * needs just the locks that we hold.
+ */
+static bool
+attempt(void *arg)
+{
+	Locker	   *locker = arg;
+	List	   *needed;
+
+	/* Check first, so that a stranger cannot hold up the table's users. */
+	if (!object_ownercheck(RelationRelationId, locker->relid, GetUserId()))
+		aclcheck_error(ACLCHECK_NOT_OWNER, OBJECT_TABLE,
+					   get_rel_name(locker->relid));
+
+	locker->was_busy = !take_locks(locker);
+	if (locker->was_busy)
+		return false;
+
+	ulid_read_parent(locker->parent, locker->relid, NoLock);
+	needed = needed_locks(locker);
+	if (ulid_same_locks(needed, ulid_merge_locks(locker->locks)))
+		return true;
+
+	locker->locks = needed;
+	return false;
+}
+
+/* Raise an error if we should make no more attempts. */
+static void
+check_patience(const Locker *locker, TimestampTz first_failure)
+{
+	const UlidLock *busy = linitial(locker->locks);
+	char	   *name = get_rel_name(busy->relid);
+	int			patience = DEFAULT_PATIENCE_MS;
+
+	/* A table that has been dropped will not be busy again. */
+	if (name == NULL)
+		return;
+
+	/*
+	 * We cannot release the locks from before the call.  A session that waits
+	 * for one of them may hold what we need, and only our failing frees it.
+	 */
+	if (ulid_keeps_waiting(2 * (int64) DeadlockTimeout))
+		ereport(ERROR,
+				(errcode(ERRCODE_LOCK_NOT_AVAILABLE),
+				 errmsg("could not obtain lock on table \"%s\"", name),
+				 errdetail("Another session is waiting for a lock that this one took before the call."),
+				 errhint("Make each call in a transaction of its own.")));
+
+	if (LockTimeout > 0)
+		patience = LockTimeout;
+	if (TimestampDifferenceExceeds(first_failure, GetCurrentTimestamp(),
+								   patience))
+		ereport(ERROR,
+				(errcode(ERRCODE_LOCK_NOT_AVAILABLE),
+				 errmsg("could not obtain lock on table \"%s\"", name),
+				 errdetail("The table stayed in use, and a longer wait for it could have aborted another transaction."),
+				 errhint("Call the function again later, in a transaction of its own.")));
+}
+
+/*
+ * A failed attempt has held up the application.  Leave it alone for as long
+ * again, or for deadlock_timeout at most.
+ */
+static void
+pause_after(TimestampTz attempt_start)
+{
+	long		spent = TimestampDifferenceMilliseconds(attempt_start,
+														GetCurrentTimestamp());
+	double		jitter = MAX_JITTER_MS * pg_prng_double(&pg_global_prng_state);
+	double		milliseconds = Min(spent, DeadlockTimeout) + jitter;
+
+	DirectFunctionCall1(pg_sleep, Float8GetDatum(milliseconds / 1000));
+}
+
+/*
+ * Take the locks for a job on the table relid, and read its partitions into
+ * *parent.  plan is called several times, and the last call holds good.
+ *
+ * Returns false if there is nothing to do.  No lock is kept then, and none was
+ * taken that readers or writers wait for.
  */
 bool
-ulid_lock_parent(UlidParent *parent, Oid relid, UlidLockChooser choose, void *arg)
+ulid_lock_for_job(UlidParent *parent, Oid relid, UlidJobPlanner plan,
+				  void *job)
 {
-	LOCKMODE	held = AccessShareLock;
+	Locker		locker = {0};
+	TimestampTz first_failure = 0;
 
-	for (;;)
+	locker.relid = relid;
+	locker.parent = parent;
+	locker.plan = plan;
+	locker.job = job;
+	locker.holds_earlier_locks = ulid_holds_locks();
+	locker.locks = ulid_add_lock(NIL, relid, AccessShareLock);
+
+	while (locker.locks != NIL)
 	{
-		LOCKMODE	needed;
+		TimestampTz start = GetCurrentTimestamp();
 
-		/* Before the lock, which no one else may take */
-		if (!object_ownercheck(RelationRelationId, relid, GetUserId()))
-			aclcheck_error(ACLCHECK_NOT_OWNER, OBJECT_TABLE, get_rel_name(relid));
-
-		ulid_read_parent(parent, relid, held);
-		needed = choose(parent, arg);
-		if (needed != NoLock && needed <= held)
+		if (ulid_try(attempt, &locker, NULL))
 			return true;
 
-		UnlockRelationOid(relid, held);
-		if (needed == NoLock)
-			return false;
-		held = needed;
+		if (locker.was_busy)
+		{
+			if (first_failure == 0)
+				first_failure = GetCurrentTimestamp();
+			check_patience(&locker, first_failure);
+			pause_after(start);
+		}
 	}
-}
-
-/* It takes no new rows, yet its range is not free, and someone wants its rows. */
-void
-ulid_refuse_detaching(const UlidParent *parent, const UlidPartition *partition)
-{
-	if (partition->detaching)
-		ereport(ERROR,
-				(errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
-				 errmsg("partition \"%s\" is being detached", get_rel_name(partition->relid)),
-				 errhint("Wait for that to end. If it was interrupted, run: ALTER TABLE %s DETACH PARTITION %s FINALIZE",
-						 ulid_quoted_name(parent->relid), ulid_quoted_name(partition->relid))));
-}
-
-void
-ulid_hint_if_in_use(void *arg)
-{
-	if (geterrcode() == ERRCODE_OBJECT_IN_USE)
-		errhint("Call the function from a statement that does not read the table, with no cursor open on it.");
-}
-
-/* As the table's owner, from whom nothing is hidden, and with all that is committed */
-bool
-ulid_finds_row(Oid relid, const char *query)
-{
-	Oid			user;
-	int			security;
-	int			settings;
-	bool		found;
-
-	GetUserIdAndSecContext(&user, &security);
-	SetUserIdAndSecContext(ULID_FORM(pg_class, RELOID, relid)->relowner,
-						   security | SECURITY_LOCAL_USERID_CHANGE | SECURITY_RESTRICTED_OPERATION | SECURITY_NOFORCE_RLS);
-	settings = ulid_restrict_search_path();
-
-	SPI_connect();
-	if (SPI_execute_snapshot(SPI_prepare(query, 0, NULL), NULL, NULL, GetLatestSnapshot(), InvalidSnapshot, true, false, 1) != SPI_OK_SELECT)
-		elog(ERROR, "could not execute \"%s\"", query);
-	found = SPI_processed > 0;
-	SPI_finish();
-
-	AtEOXact_GUC(false, settings);
-	SetUserIdAndSecContext(user, security);
-	return found;
-}
-
-/* In a UUID's spelling, which each type of key reads */
-char *
-ulid_as_literal(const Ulid *id)
-{
-	return quote_literal_cstr(DatumGetCString(DirectFunctionCall1(uuid_out, UlidPGetDatum(id))));
+	return false;
 }

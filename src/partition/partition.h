@@ -34,8 +34,23 @@ typedef struct UlidParent
 	Oid			default_partition;	/* not among those */
 } UlidParent;
 
-/* The lock that the work on this parent needs, or NoLock if there is none */
-typedef LOCKMODE (*UlidLockChooser) (const UlidParent *parent, void *arg);
+/* A lock on a table, which a job needs */
+typedef struct UlidLock
+{
+	Oid			relid;
+	LOCKMODE	mode;
+} UlidLock;
+
+/*
+ * Works out what a job has to do to this parent, and notes that in *job.
+ * Returns a UlidLock for each existing table that the job's statements will
+ * lock, the parent included, or NIL if there is nothing to do.
+ */
+typedef List *(*UlidJobPlanner) (const UlidParent *parent, void *job);
+
+/* See ulid_try(). */
+typedef bool (*UlidStep) (void *arg);
+typedef bool (*UlidErrorFilter) (const ErrorData *error);
 
 typedef struct UlidCalendar
 {
@@ -59,8 +74,26 @@ extern TimestampTz ulid_partition_since(const UlidPartition *partition);
 extern TimestampTz ulid_partition_until(const UlidPartition *partition);
 extern void ulid_return_partition(FunctionCallInfo fcinfo, const UlidPartition *partition);
 
+/* lock_list.c */
+extern List *ulid_partition_tree(Oid relid);
+extern List *ulid_add_lock(List *locks, Oid relid, LOCKMODE mode);
+extern List *ulid_add_tree_locks(List *locks, Oid relid, LOCKMODE mode);
+extern List *ulid_merge_locks(List *locks);
+extern bool ulid_same_locks(List *a, List *b);
+
 /* locking.c */
-extern bool ulid_lock_parent(UlidParent *parent, Oid relid, UlidLockChooser choose, void *arg);
+extern bool ulid_lock_for_job(UlidParent *parent, Oid relid,
+							  UlidJobPlanner plan, void *job);
+
+/* waiting.c */
+extern bool ulid_lock_harmlessly(const UlidLock *lock);
+extern bool ulid_holds_locks(void);
+extern bool ulid_keeps_waiting(int64 milliseconds);
+
+/* subtransaction.c */
+extern bool ulid_try(UlidStep step, void *arg, UlidErrorFilter is_expected);
+
+/* statements.c */
 extern void ulid_refuse_detaching(const UlidParent *parent, const UlidPartition *partition);
 extern void ulid_hint_if_in_use(void *arg);
 extern bool ulid_finds_row(Oid relid, const char *query);
@@ -68,7 +101,8 @@ extern char *ulid_as_literal(const Ulid *id);
 
 /* foreign_keys.c */
 extern List *ulid_keys_referring_to(Oid partition);
-extern List *ulid_tables_linked_to(Oid partition);
+extern List *ulid_key_locks_to_attach(Oid parent);
+extern List *ulid_key_locks_to_drop(List *partitions);
 extern void ulid_refuse_referring_rows(Oid partition, List *keys);
 
 /* attach.c */

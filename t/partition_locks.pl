@@ -1,0 +1,203 @@
+# The partition functions never abort another transaction by a deadlock.
+use strict;
+use warnings;
+
+use PostgreSQL::Test::Utils;
+use Session;
+use Test::More;
+use UlidTest qw(start_node sql error_of wait_for);
+
+my $node = start_node('partition_locks', conf => [ 'deadlock_timeout = 500ms', 'autovacuum = off' ]);
+my ($job, $one, $two, $three) = map { Session->new($node) } 1 .. 4;
+
+# Clicks refer to visits, which refer to users.
+sql($node, q{
+	CREATE TABLE users (id ulid PRIMARY KEY DEFAULT gen_ulid()) PARTITION BY RANGE (id);
+	CREATE TABLE users_default PARTITION OF users DEFAULT;
+	CREATE TABLE visits (id ulid PRIMARY KEY DEFAULT gen_ulid(), visitor ulid REFERENCES users)
+		PARTITION BY RANGE (id);
+	CREATE TABLE visits_default PARTITION OF visits DEFAULT;
+	CREATE TABLE clicks (visit ulid REFERENCES visits);
+	CREATE TABLE counter AS SELECT 0 AS n});
+
+# The statement that creates a table's partition for 2001, and prints 1
+sub create
+{
+	my ($table) = @_;
+
+	return "SELECT count(*) FROM ulid_create_partitions('$table', 'year', '2002-01-01', '2001-01-01');";
+}
+
+# The statement that drops it again
+sub drop
+{
+	my ($table) = @_;
+
+	return "SELECT count(*) FROM ulid_drop_partitions('$table', '2002-01-01');";
+}
+
+sub insert
+{
+	my ($table) = @_;
+
+	return "INSERT INTO $table DEFAULT VALUES;";
+}
+
+# Leaves the function something to do in each of these tables.
+sub prepare
+{
+	my ($function, @tables) = @_;
+	my $opposite = $function == \&create ? \&drop : \&create;
+
+	$job->ask($opposite->($_)) for @tables;
+	return;
+}
+
+my %functions = (creating => \&create, dropping => \&drop);
+for my $name (sort keys %functions)
+{
+	my $function = $functions{$name};
+
+	for my $order ([qw(users visits)], [qw(visits users)], [qw(clicks visits)], [qw(visits clicks)])
+	{
+		my ($early, $late) = @$order;
+
+		prepare($function, 'visits');
+		$one->ask('BEGIN;' . insert($early));
+		$job->block($function->('visits'));
+		is($one->ask(insert($late) . 'COMMIT') . $job->result, 1, "$name beside a writer of $early, then $late");
+	}
+
+	# The jobs queue up behind a writer of both tables, and are let go together.
+	prepare($function, 'users', 'visits');
+	$one->ask('BEGIN;' . insert('users') . insert('visits'));
+	$job->block($function->('visits'));
+	$two->block($function->('users'));
+	$one->ask('COMMIT');
+	is($job->result . $two->result, '11', "$name in two linked tables at once");
+}
+
+# The job waits for $one, which waits for a row of $two, which waits for the
+# job.  The holder of clicks has waited longest, so the server would abort it.
+prepare(\&create, 'visits');
+$three->ask('BEGIN;' . insert('visits'));
+$two->ask('BEGIN; UPDATE counter SET n = n + 1');
+$one->ask('BEGIN;' . insert('clicks'));
+$job->start(create('visits'));
+wait_for($node, "array_agg(granted) = '{f}' FROM pg_locks
+	WHERE pid = $job->{pid} AND relation IN ('users'::regclass, 'visits'::regclass)");
+$one->block('UPDATE counter SET n = n + 1; COMMIT');
+$two->block(insert('visits') . 'COMMIT');
+$three->ask('COMMIT');
+is($one->result . $two->result . $job->result, 1, 'a cycle through a row lock aborts nobody');
+
+# The first call's lock on users cannot be given up, so the job must fail.
+sql($node, 'CREATE TABLE notes (id ulid DEFAULT gen_ulid(), author ulid REFERENCES users) PARTITION BY RANGE (id);
+	CREATE TABLE notes_now PARTITION OF notes FOR VALUES FROM (ulid_min(now())) TO (MAXVALUE)');
+$job->ask('BEGIN;' . create('notes'));
+$one->ask('BEGIN;' . insert('notes'));
+$one->block(insert('users') . 'COMMIT');
+like($job->ask(drop('notes') . 'COMMIT'), qr/55P03.*before the call/s, 'a job that cannot step back fails');
+is($one->result, '', 'and the application goes on');
+
+$job->ask('BEGIN;' . create('notes'));
+$one->ask('BEGIN; TABLE notes');
+$job->block(drop('notes') . 'COMMIT');
+wait_for($node, "wait_event = 'PgSleep' FROM pg_stat_activity WHERE pid = $job->{pid}");
+is($one->ask('COMMIT') . $job->result, 1, 'a second call outlasts a reader, if it holds nobody up');
+
+prepare(\&create, 'visits');
+$one->ask('BEGIN;' . insert('clicks'));
+like(error_of($node, 'SET lock_timeout = 20;' . create('visits')), qr/55P03/, 'lock_timeout ends a wait');
+like(error_of($node, 'SET lock_timeout = 20; BEGIN; TABLE counter;' . create('visits')),
+	qr/55P03.*"clicks".*stayed in use/s, 'and it ends the attempts');
+like(error_of($node, 'SET statement_timeout = 50;' . create('visits')), qr/57014/, 'so does statement_timeout');
+$job->block("BEGIN; SET LOCAL lock_timeout = '1h'; SELECT FROM counter WHERE false;"
+	  . create('visits') . 'SHOW lock_timeout; COMMIT');
+is($one->ask('COMMIT') . $job->result, "1\n1h", "the caller's lock_timeout is as it was");
+
+# A statement of the job that had to wait for a lock could still deadlock.  So
+# by its first statement, the job must hold all that it ever takes on tables.
+sql($node, q{
+	CREATE VIEW held AS
+		SELECT relation, max(array_position('{AccessShareLock, RowShareLock, RowExclusiveLock,
+			ShareUpdateExclusiveLock, ShareLock, ShareRowExclusiveLock, ExclusiveLock, AccessExclusiveLock}', mode))
+		FROM pg_locks WHERE pid = pg_backend_pid() GROUP BY relation;
+	CREATE TABLE held_early AS TABLE held WITH NO DATA;
+	CREATE FUNCTION note_locks() RETURNS event_trigger LANGUAGE plpgsql AS $$
+	BEGIN
+		INSERT INTO held_early SELECT * FROM held WHERE NOT EXISTS (TABLE held_early);
+	END $$;
+
+	CREATE SCHEMA web;
+	SET search_path = web, public;
+	CREATE TABLE kinds (kind integer PRIMARY KEY) PARTITION BY LIST (kind);
+	CREATE TABLE kinds_all PARTITION OF kinds DEFAULT;
+	CREATE TABLE tags (tag integer PRIMARY KEY);
+	CREATE TABLE shops (shop integer, id ulid, kind integer REFERENCES kinds, PRIMARY KEY (shop, id))
+		PARTITION BY LIST (shop);
+	CREATE TABLE nested PARTITION OF shops FOR VALUES IN (1) PARTITION BY RANGE (id);
+	CREATE TABLE nested_default PARTITION OF nested DEFAULT PARTITION BY HASH (id);
+	CREATE TABLE nested_default_0 PARTITION OF nested_default FOR VALUES WITH (MODULUS 1, REMAINDER 0);
+	CREATE TABLE sales (shop integer, id ulid, FOREIGN KEY (shop, id) REFERENCES shops) PARTITION BY LIST (shop);
+	CREATE TABLE sales_all PARTITION OF sales DEFAULT;
+
+	CREATE TABLE threads (id ulid PRIMARY KEY, reply_to ulid REFERENCES threads) PARTITION BY RANGE (id);
+	CREATE TABLE threads_late PARTITION OF threads FOR VALUES FROM (ulid_min('2020-01-01')) TO (MAXVALUE);
+
+	CREATE TABLE plain (id ulid, kind integer REFERENCES kinds, tag integer) PARTITION BY RANGE (id);
+	CREATE TABLE plain_late PARTITION OF plain FOR VALUES FROM (ulid_min('2020-01-01')) TO (MAXVALUE);
+	CREATE TABLE plain_old PARTITION OF plain FOR VALUES FROM (ulid_min('1999-01-01')) TO (ulid_min('2000-01-01'))
+		PARTITION BY LIST (tag);
+	CREATE TABLE plain_old_all PARTITION OF plain_old DEFAULT;
+	ALTER TABLE plain_old_all ADD FOREIGN KEY (tag) REFERENCES tags;
+
+	CREATE EVENT TRIGGER note_locks ON ddl_command_start EXECUTE FUNCTION public.note_locks()});
+
+for my $table (qw(nested threads plain))
+{
+	for my $name (sort keys %functions)
+	{
+		my $late_locks = sql($node, q{
+			DELETE FROM held_early;
+			SELECT array_agg(oid) AS tables FROM pg_class
+			WHERE relnamespace = 'web'::regnamespace AND relkind IN ('r', 'p') \gset
+			BEGIN;} . $functions{$name}->("web.$table") . q{
+			SELECT relation::regclass, max FROM (TABLE held EXCEPT TABLE held_early) late
+			WHERE relation = ANY (:'tables');
+			COMMIT});
+
+		like($late_locks, qr/\A[12]\z/, "$name in $table takes no lock late");
+	}
+}
+sql($node, 'DROP EVENT TRIGGER note_locks');
+
+# Writers in both orders, beside a job for each table.
+my %scripts = (
+	forwards => 'BEGIN;' . insert('users') . insert('visits') . insert('clicks') . 'COMMIT;',
+	backwards => 'BEGIN;' . insert('clicks') . insert('visits') . insert('users') . 'COMMIT;');
+my @files;
+for my $name (sort keys %scripts)
+{
+	my $file = $node->basedir . "/$name.sql";
+
+	append_to_file($file, $scripts{$name} =~ s/;/;\n/gr . "\\sleep 2 ms\n");
+	push @files, "--file=$file";
+}
+
+prepare(\&create, 'users', 'visits');
+my $rounds = 10;
+my $load = IPC::Run::start([ 'pgbench', '-n', '--client=3', '--time=180', @files, $node->connstr('postgres') ],
+	'>&', \my $report);
+wait_for($node, 'count(*) > 100 FROM clicks');
+my $written = sql($node, 'SELECT count(*) FROM clicks');
+my $log_start = -s $node->logfile;
+
+$job->start(join '', (create('visits'), drop('visits')) x $rounds);
+$two->start(join '', (create('users'), drop('users')) x $rounds);
+is($_->result =~ tr/\n//dr, '11' x $rounds, 'under load, a job does all its work') for $job, $two;
+cmp_ok(sql($node, 'SELECT count(*) FROM clicks'), '>', $written, 'the application wrote meanwhile');
+unlike(slurp_file($node->logfile, $log_start), qr/ERROR/, 'and no transaction failed');
+$load->kill_kill;
+
+done_testing();
