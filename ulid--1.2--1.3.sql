@@ -166,16 +166,7 @@ COMMENT ON CAST (ulid_lower AS timestamp) IS 'as from ulid';
 CREATE CAST (timestamp AS ulid_lower) WITH FUNCTION ulid_lower_from(timestamp);
 COMMENT ON CAST (timestamp AS ulid_lower) IS 'as to ulid';
 
--- These can have no SORTOP, which would have to take this very type.
-CREATE AGGREGATE min(ulid_lower) (
-	STYPE = ulid, SFUNC = ulid_smaller, COMBINEFUNC = ulid_smaller, FINALFUNC = ulid_lower_from, PARALLEL = SAFE
-);
-COMMENT ON AGGREGATE min(ulid_lower) IS 'lowest id';
-
-CREATE AGGREGATE max(ulid_lower) (
-	STYPE = ulid, SFUNC = ulid_larger, COMBINEFUNC = ulid_larger, FINALFUNC = ulid_lower_from, PARALLEL = SAFE
-);
-COMMENT ON AGGREGATE max(ulid_lower) IS 'highest id';
+-- As released, this script also made min() and max().  The next one does that now.
 
 -- BRIN looks its operators up by the stored type, so these classes store a ulid.
 CREATE OPERATOR CLASS ulid_lower_minmax_ops DEFAULT FOR TYPE ulid_lower USING brin AS

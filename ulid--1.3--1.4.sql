@@ -21,6 +21,37 @@ COMMENT ON EVENT TRIGGER ulid_warn_of_string_keys IS
 ALTER EVENT TRIGGER ulid_warn_of_string_keys ENABLE ALWAYS;
 
 --
+-- min() and max() of ulid_lower
+--
+-- The server looks a transition function up by the types of the state and the
+-- input.  Version 1.3 had no exact match for those, so a user's function of the
+-- same name could get in the way.
+--
+
+CREATE FUNCTION ulid_lower_smaller(ulid, ulid_lower) RETURNS ulid
+	AS 'MODULE_PATHNAME', 'ulid_smaller'
+	LANGUAGE C IMMUTABLE STRICT PARALLEL SAFE;
+COMMENT ON FUNCTION ulid_lower_smaller(ulid, ulid_lower) IS 'smaller of two';
+
+CREATE FUNCTION ulid_lower_larger(ulid, ulid_lower) RETURNS ulid
+	AS 'MODULE_PATHNAME', 'ulid_larger'
+	LANGUAGE C IMMUTABLE STRICT PARALLEL SAFE;
+COMMENT ON FUNCTION ulid_lower_larger(ulid, ulid_lower) IS 'larger of two';
+
+-- These can have no SORTOP, which would have to take this very type.
+CREATE OR REPLACE AGGREGATE min(ulid_lower) (
+	STYPE = ulid, SFUNC = ulid_lower_smaller, COMBINEFUNC = ulid_smaller,
+	FINALFUNC = ulid_lower_from, PARALLEL = SAFE
+);
+COMMENT ON AGGREGATE min(ulid_lower) IS 'lowest id';
+
+CREATE OR REPLACE AGGREGATE max(ulid_lower) (
+	STYPE = ulid, SFUNC = ulid_lower_larger, COMBINEFUNC = ulid_larger,
+	FINALFUNC = ulid_lower_from, PARALLEL = SAFE
+);
+COMMENT ON AGGREGATE max(ulid_lower) IS 'highest id';
+
+--
 -- A feed's lease becomes the user's own sequence
 --
 -- Version 1.3 gave every database the sequence, as a member of the extension.

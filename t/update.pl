@@ -49,6 +49,11 @@ sql($node, $as_owner . q{
 			EXECUTE pg_catalog.format(trap, name, operands);
 		END LOOP;
 	END $do$}, 'planted');
+
+# An aggregate's transition function is looked up as if it were called.
+sql($node, "$as_owner CREATE FUNCTION $_(ulid, anyelement) RETURNS ulid
+	LANGUAGE plpgsql AS \$\$BEGIN RAISE 'trap'; END\$\$", 'planted')
+  for qw(ulid_smaller ulid_larger);
 like(error_of($node, "$as_owner SELECT to_regprocedure('now()')", 'planted'), qr/trap/, 'the traps are set');
 is(error_of($node, "$as_owner ALTER EXTENSION ulid UPDATE", 'planted'), '', 'the update springs none');
 is(sql($node, $version, 'planted'), '1.4', 'and is done');

@@ -13,7 +13,8 @@ SELECT concat_ws(' ', pg_describe_object(classid, objid, 0), description,
 		FROM pg_type WHERE (tableoid, oid) = (classid, objid)),
 	(SELECT (castfunc::regproc, castcontext, castmethod)::text FROM pg_cast WHERE (tableoid, oid) = (classid, objid)),
 	(SELECT (evtevent, evtenabled, evttags)::text FROM pg_event_trigger WHERE (tableoid, oid) = (classid, objid)),
-	(SELECT relacl::text FROM pg_class WHERE (tableoid, oid) = (classid, objid)),
+	(SELECT (aggtransfn, aggcombinefn, aggfinalfn)::text FROM pg_aggregate
+		WHERE ('pg_proc'::regclass, aggfnoid) = (classid, objid)),
 	(SELECT (opcdefault, opckeytype::regtype)::text FROM pg_opclass WHERE (tableoid, oid) = (classid, objid)))
 FROM members LEFT JOIN pg_description ON (classoid, objoid) = (classid, objid)
 UNION ALL SELECT pg_describe_object(tableoid, oid, 0) FROM pg_amop WHERE amopfamily IN (TABLE families)
