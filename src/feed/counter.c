@@ -31,6 +31,12 @@ typedef struct Counter
 	pg_atomic_uint64 tick;
 	pg_atomic_uint64 lease;		/* the millisecond that is known to be on disk */
 	Oid			database;
+
+	/*
+	 * This is set in the first counter alone.  Version 1.3 has padding here,
+	 * which it fills with zeroes.
+	 */
+	bool		made_after_1_3;
 } Counter;
 
 typedef struct Counters
@@ -57,9 +63,19 @@ init_counters(void *memory)
 	Counters   *area = memset(memory, 0, counters_size());
 
 	LWLockInitialize(&area->lock, ulid_new_tranche("ulid counters"));
+	area->counters[0].made_after_1_3 = true;
 }
 
 const UlidArea ulid_counters_area = {"ulid counters", counters_size, init_counters};
+
+/* Did the library of version 1.3 serve the first feed since the server started? */
+bool
+ulid_counters_are_from_1_3(void)
+{
+	Counters   *area = ulid_attach(&ulid_counters_area);
+
+	return !area->counters[0].made_after_1_3;
+}
 
 /* There are as many as backends, so one is free or belongs to a database that has none. */
 static Counter *

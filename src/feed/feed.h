@@ -20,6 +20,7 @@ extern void ulid_write_lease(Oid sequence, int64 ms);
 
 /* counter.c */
 extern const UlidArea ulid_counters_area;
+extern bool ulid_counters_are_from_1_3(void);
 extern void ulid_open_counter(Oid schema, LOCKMODE mode);
 extern uint64 ulid_advance_counter(int64 us, uint64 step);
 

@@ -109,7 +109,24 @@ init_feed(void *memory)
 	LWLockInitialize(&area->lock, ulid_new_tranche("ulid feed"));
 }
 
-const UlidArea ulid_feed_area = {"ulid feed", feed_size, init_feed};
+const UlidArea ulid_feed_area = {"ulid notes", feed_size, init_feed};
+
+/*
+ * Versions 1.2 and 1.3 both named their ring "ulid feed", with different
+ * layouts, and the server refuses to attach an area of another size.  So ours
+ * has a new name.  But while a server is being updated from 1.3, sessions with
+ * that library still write, and a reader with a separate ring would miss their
+ * rows.  Their layout is ours, so we share their ring until the next restart.
+ */
+static Feed *
+attach_ring(void)
+{
+	static const UlidArea area_of_1_3 = {"ulid feed", feed_size, init_feed};
+
+	if (ulid_counters_are_from_1_3())
+		return ulid_attach(&area_of_1_3);
+	return ulid_attach(&ulid_feed_area);
+}
 
 static uint64
 next_xid(void)
@@ -132,7 +149,7 @@ open_feed(FunctionCallInfo fcinfo, const char *function, LOCKMODE mode)
 
 	if (feed == NULL)
 	{
-		Feed	   *area = ulid_attach(&ulid_feed_area);
+		Feed	   *area = attach_ring();
 
 		LWLockAcquire(&area->lock, LW_EXCLUSIVE);
 		if (area->first_xid == 0)
