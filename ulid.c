@@ -31,6 +31,6 @@ _PG_init(void)
 	static const UlidArea *const areas[] = {&ulid_sequence_area, &ulid_counters_area, &ulid_feed_area, NULL};
 
 	ulid_reserve(areas);
-	ulid_watch_invalidations();
+	ulid_watch_tables();
 	ulid_install_planner_hooks();
 }

@@ -36,6 +36,20 @@ extern PGDLLEXPORT void _PG_init(void);
 #endif
 
 #if PG_VERSION_NUM < 170000
+#include "miscadmin.h"
+#include "storage/lock.h"
+
+/* Used only for a database's own relations, and for exactly the given mode */
+static inline bool
+CheckRelationOidLockedByMe(Oid relid, LOCKMODE mode, bool or_stronger)
+{
+	LOCKTAG		tag;
+
+	Assert(!or_stronger);
+	SET_LOCKTAG_RELATION(tag, MyDatabaseId, relid);
+	return LockHeldByMe(&tag, mode);
+}
+
 #define ulid_lock_is_held(tag, mode) LockHeldByMe(tag, mode)
 #else
 #define ulid_lock_is_held(tag, mode) LockHeldByMe(tag, mode, false)

@@ -5,6 +5,7 @@
 #ifndef ULID_FEED_H
 #define ULID_FEED_H
 
+#include "access/htup.h"
 #include "nodes/pg_list.h"
 #include "storage/lockdefs.h"
 
@@ -24,10 +25,20 @@ extern bool ulid_counters_are_from_1_3(void);
 extern void ulid_open_counter(Oid schema, LOCKMODE mode);
 extern uint64 ulid_advance_counter(int64 us, uint64 step);
 
-/* reader.c */
-extern void ulid_watch_invalidations(void);
+/* snapshots.c */
 extern List *ulid_open_snapshots(void);
-extern bool ulid_plan_may_be_stale(void);
+
+/* tables.c */
+extern void ulid_watch_tables(void);
+extern bool ulid_plan_may_lack_partition(void);
+extern bool ulid_table_was_rewritten(List *snapshots, bool may_be_imported);
+
+/* moves.c */
+typedef struct UlidMoves UlidMoves;
+
+extern UlidMoves *ulid_find_moves(Oid trigger, const char *column);
+extern bool ulid_row_was_moved(UlidMoves *moves, HeapTuple row, const Ulid *id);
+extern bool ulid_partition_may_be_new(UlidMoves *moves, Oid partition);
 
 /* horizon.c */
 extern const UlidArea ulid_feed_area;

@@ -309,42 +309,117 @@ look_up(Snapshot snapshot, HASHACTION action)
 }
 
 /*
- * The lowest of those for the open snapshots.  Each keeps the one that it was
- * first given, because a scan in which it changed would skip rows.
+ * A horizon that a snapshot has been given cannot turn to NULL.  A scan that is
+ * under way would drop its remaining rows, and return the ones before them,
+ * whose ids may be higher.
+ */
+static void
+withdraw_horizon(void)
+{
+	ereport(ERROR,
+			(errcode(ERRCODE_T_R_SERIALIZATION_FAILURE),
+			 errmsg("could not keep the feed's horizon due to a concurrent change of a table"),
+			 errhint("Poll again in a new transaction.")));
+}
+
+/*
+ * Works out the horizon for a snapshot that has none yet.  It is the lowest of
+ * those for all open snapshots, since any of them may be reading the rows.
  */
 static uint64
-caller_horizon(FunctionCallInfo fcinfo)
+new_horizon(FunctionCallInfo fcinfo)
 {
-	Horizon    *known = look_up(GetActiveSnapshot(), HASH_FIND);
 	uint64		lowest = ULID_MAX_TICK;
-	List	   *unknown = NIL;
+	bool		was_given = false;
+	List	   *snapshots;
+	List	   *new_snapshots = NIL;
 	uint64		counter;
 	ListCell   *cell;
 
-	if (known != NULL)
-		return known->tick;
 	open_feed(fcinfo, "ulid_feed_horizon()", AccessShareLock);
 
-	/* To the clock, so that the horizon's time tells the lag */
+	/* Raising the counter to the clock makes the horizon's time show the lag. */
 	counter = ulid_advance_counter(ulid_clock_us(), 0);
-	foreach(cell, ulid_open_snapshots())
-	{
-		uint64		tick = (known = look_up(lfirst(cell), HASH_FIND)) != NULL ? known->tick : find_horizon(lfirst(cell), counter);
 
+	snapshots = ulid_open_snapshots();
+	foreach(cell, snapshots)
+	{
+		Snapshot	snapshot = lfirst(cell);
+		Horizon    *known = look_up(snapshot, HASH_FIND);
+		uint64		tick;
+
+		if (known != NULL)
+		{
+			tick = known->tick;
+			was_given = true;
+		}
+		else
+		{
+			tick = find_horizon(snapshot, counter);
+			new_snapshots = lappend(new_snapshots, snapshot);
+		}
 		lowest = Min(lowest, tick);
-		if (known == NULL)
-			unknown = lappend(unknown, lfirst(cell));
 	}
 
 	/*
-	 * Only now, when the transactions that were found over have sent their
-	 * news
+	 * This must come after reading the notes.  By now, each writer that was
+	 * found to be over has told us of the tables that it changed.
 	 */
-	if (ulid_plan_may_be_stale())
+	if (lowest != NO_HORIZON &&
+		(ulid_plan_may_lack_partition() ||
+		 ulid_table_was_rewritten(snapshots, IsolationUsesXactSnapshot())))
+	{
+		if (was_given)
+			withdraw_horizon();
 		lowest = NO_HORIZON;
-	foreach(cell, unknown)
+	}
+
+	foreach(cell, new_snapshots)
 		look_up(lfirst(cell), HASH_ENTER)->tick = lowest;
 	return lowest;
+}
+
+/*
+ * A filter calls us for each row.  This is true only for the first call from
+ * one place in a plan.  PL/pgSQL keeps its expressions for a whole transaction,
+ * so each statement from the client counts afresh.
+ */
+static bool
+is_first_call(FmgrInfo *flinfo)
+{
+	TimestampTz statement = GetCurrentStatementStartTimestamp();
+	TimestampTz *last_statement = flinfo->fn_extra;
+
+	if (last_statement == NULL)
+	{
+		last_statement = MemoryContextAlloc(flinfo->fn_mcxt,
+											sizeof(TimestampTz));
+		flinfo->fn_extra = last_statement;
+	}
+	else if (*last_statement == statement)
+		return false;
+
+	*last_statement = statement;
+	return true;
+}
+
+/* A snapshot keeps its first horizon, or a scan could skip rows. */
+static uint64
+caller_horizon(FunctionCallInfo fcinfo)
+{
+	Snapshot	snapshot = GetActiveSnapshot();
+	Horizon    *known = look_up(snapshot, HASH_FIND);
+
+	if (known == NULL)
+		return new_horizon(fcinfo);
+
+	/* A later query with the same snapshot may have locked further tables. */
+	if (known->tick != NO_HORIZON &&
+		is_first_call(fcinfo->flinfo) &&
+		ulid_table_was_rewritten(list_make1(snapshot), false))
+		withdraw_horizon();
+
+	return known->tick;
 }
 
 Datum
