@@ -21,45 +21,64 @@ Datum
 ulid_from_text(PG_FUNCTION_ARGS)
 {
 	text	   *str = PG_GETARG_TEXT_PP(0);
+	size_t		len = VARSIZE_ANY_EXHDR(str);
 
-	PG_RETURN_ULID_P(ulid_from_string(VARDATA_ANY(str), VARSIZE_ANY_EXHDR(str), NULL));
+	PG_RETURN_ULID_P(ulid_from_string(VARDATA_ANY(str), len, NULL));
 }
 
 /*
- * Drop the input collation from the cast.  The parser has no use for it, and
- * postgres_fdw would not ship "id = $1::text" while it is there.  Any other
- * function must stay a call, or it would be sent as the cast.
+ * Planner support for the functions that read a string: restate the call
+ * without its input collation.
+ *
+ * Parsing an id takes no notice of a collation.  But postgres_fdw sends no call
+ * whose collation comes from a local value, so it would fetch the whole table
+ * for "id = $1::text".
  */
 Datum
 ulid_from_text_support(PG_FUNCTION_ARGS)
 {
 	Node	   *request = (Node *) PG_GETARG_POINTER(0);
 	FuncExpr   *call;
+	CoercionForm form;
 
 	if (!IsA(request, SupportRequestSimplify))
 		PG_RETURN_POINTER(NULL);
-
 	call = ((SupportRequestSimplify *) request)->fcall;
-	PG_RETURN_POINTER(makeFuncExpr(call->funcid, call->funcresulttype, call->args,
-								   InvalidOid, InvalidOid,
-								   ulid_function_address(call->funcid) == ulid_from_text ? COERCE_EXPLICIT_CAST : COERCE_EXPLICIT_CALL));
+
+	/*
+	 * postgres_fdw deparses by this form.  If ulid_or_null(x) were marked as
+	 * a cast, the other server would get x::ulid, which fails on bad input.
+	 */
+	if (ulid_function_address(call->funcid) == ulid_from_text)
+		form = COERCE_EXPLICIT_CAST;
+	else
+		form = COERCE_EXPLICIT_CALL;
+
+	PG_RETURN_POINTER(makeFuncExpr(call->funcid, call->funcresulttype,
+								   call->args, InvalidOid, InvalidOid, form));
 }
 
 Datum
 ulid_from_prefixed(PG_FUNCTION_ARGS)
 {
-	text	   *str = PG_GETARG_TEXT_PP(0);
+	text	   *value = PG_GETARG_TEXT_PP(0);
 	char	   *prefix = text_to_cstring(PG_GETARG_TEXT_PP(1));
+	const char *str = VARDATA_ANY(value);
+	size_t		len = VARSIZE_ANY_EXHDR(value);
 	Ulid	   *id = palloc(sizeof(Ulid));
 	UlidParseFault fault;
-	UlidParseStatus status = ulid_parse_prefixed(VARDATA_ANY(str), VARSIZE_ANY_EXHDR(str), prefix, id, &fault);
+	UlidParseStatus status;
 
+	status = ulid_parse_prefixed(str, len, prefix, id, &fault);
 	if (status != ULID_PARSE_OK)
-		ulid_prefixed_error(VARDATA_ANY(str), VARSIZE_ANY_EXHDR(str), prefix, status, &fault);
+		ulid_prefixed_error(str, len, prefix, status, &fault);
 	PG_RETURN_ULID_P(id);
 }
 
-/* ulid_to_uuid() and ulid_from_uuid() */
+/*
+ * A ulid, a ulid_lower and a uuid are stored alike, so this one function is
+ * behind ulid_to_uuid(), ulid_from_uuid() and ulid_lower_from(ulid).
+ */
 Datum
 ulid_same_bytes(PG_FUNCTION_ARGS)
 {
@@ -70,13 +89,16 @@ Datum
 ulid_from_bytea(PG_FUNCTION_ARGS)
 {
 	bytea	   *bytes = PG_GETARG_BYTEA_PP(0);
+	size_t		len = VARSIZE_ANY_EXHDR(bytes);
 
-	PG_RETURN_ULID_P(ulid_from_binary(VARDATA_ANY(bytes), VARSIZE_ANY_EXHDR(bytes)));
+	PG_RETURN_ULID_P(ulid_from_binary(VARDATA_ANY(bytes), len));
 }
 
 Datum
 ulid_randomness(PG_FUNCTION_ARGS)
 {
-	PG_RETURN_BYTEA_P(ulid_make_bytea(PG_GETARG_ULID_P(0)->data + ULID_TIME_LEN,
-									  ULID_RANDOM_LEN));
+	const Ulid *id = PG_GETARG_ULID_P(0);
+	const unsigned char *randomness = id->data + ULID_TIME_LEN;
+
+	PG_RETURN_BYTEA_P(ulid_make_bytea(randomness, ULID_RANDOM_LEN));
 }

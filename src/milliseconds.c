@@ -17,6 +17,7 @@ PG_FUNCTION_INFO_V1(ulid_min);
 PG_FUNCTION_INFO_V1(ulid_max);
 PG_FUNCTION_INFO_V1(make_ulid);
 
+/* This is out of line to keep ulid_time_to_us() small enough to inline. */
 void
 ulid_time_range_error(const char *subject, TimestampTz t)
 {
@@ -39,6 +40,7 @@ ulid_epoch_ms(PG_FUNCTION_ARGS)
 	PG_RETURN_INT64(ulid_get_ms(PG_GETARG_ULID_P(0)));
 }
 
+/* Return the lowest id of the millisecond in which a time falls. */
 Datum
 ulid_min(PG_FUNCTION_ARGS)
 {
@@ -48,6 +50,7 @@ ulid_min(PG_FUNCTION_ARGS)
 	PG_RETURN_ULID_P(id);
 }
 
+/* Return the highest id of the millisecond in which a time falls. */
 Datum
 ulid_max(PG_FUNCTION_ARGS)
 {
@@ -69,7 +72,8 @@ make_ulid(PG_FUNCTION_ARGS)
 		ereport(ERROR,
 				(errcode(ERRCODE_INVALID_PARAMETER_VALUE),
 				 errmsg("invalid length for the randomness of a ulid"),
-				 errdetail("Expected %d bytes, got %zu.", ULID_RANDOM_LEN, len)));
+				 errdetail("Expected %d bytes, got %zu.",
+						   ULID_RANDOM_LEN, len)));
 
 	ulid_set_parts(id, ms, (const unsigned char *) VARDATA_ANY(randomness));
 	PG_RETURN_ULID_P(id);

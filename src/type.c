@@ -29,7 +29,12 @@ PG_FUNCTION_INFO_V1(ulid_larger);
 PG_FUNCTION_INFO_V1(ulid_hash);
 PG_FUNCTION_INFO_V1(ulid_hash_extended);
 
-/* After a soft error the result is meaningless, and the caller ignores it. */
+/*
+ * Parse a ULID or a UUID.  The string needs no terminator.
+ *
+ * Bad input raises an error, unless escontext asks for a soft one.  The result
+ * is then meaningless, and the server ignores it.
+ */
 Ulid *
 ulid_from_string(const char *str, size_t len, struct Node *escontext)
 {
@@ -42,6 +47,10 @@ ulid_from_string(const char *str, size_t len, struct Node *escontext)
 	return id;
 }
 
+/*
+ * Read the binary form, which is the 16 bytes and nothing else.  A client that
+ * sends 26 bytes has most likely put the text into a binary parameter.
+ */
 Ulid *
 ulid_from_binary(const char *bytes, size_t len)
 {
@@ -81,9 +90,12 @@ ulid_to_string(const Ulid *id, bool lower)
 	ulid_encode(id, str);
 	str[ULID_TEXT_LEN] = '\0';
 
-	/* In ASCII, the digits have this bit already. */
-	for (int i = 0; lower && i < ULID_TEXT_LEN; i++)
-		str[i] |= 0x20;
+	if (lower)
+	{
+		/* The numerals have this bit already, so only letters change. */
+		for (int i = 0; i < ULID_TEXT_LEN; i++)
+			str[i] |= ULID_LOWER_CASE_BIT;
+	}
 	return str;
 }
 
@@ -99,6 +111,7 @@ ulid_lower_out(PG_FUNCTION_ARGS)
 	PG_RETURN_CSTRING(ulid_to_string(PG_GETARG_ULID_P(0), true));
 }
 
+/* The server hands over a buffer that holds this one value. */
 Datum
 ulid_recv(PG_FUNCTION_ARGS)
 {
@@ -114,14 +127,15 @@ ulid_send(PG_FUNCTION_ARGS)
 	PG_RETURN_BYTEA_P(ulid_make_bytea(PG_GETARG_ULID_P(0), ULID_LEN));
 }
 
-/* Never an error */
+/* Parse a text datum into *id.  Bad input gives false, and never an error. */
 bool
 ulid_read_text(Datum value, Ulid *id)
 {
 	text	   *str = DatumGetTextPP(value);
+	size_t		len = VARSIZE_ANY_EXHDR(str);
 	UlidParseFault fault;
 
-	return ulid_parse(VARDATA_ANY(str), VARSIZE_ANY_EXHDR(str), id, &fault) == ULID_PARSE_OK;
+	return ulid_parse(VARDATA_ANY(str), len, id, &fault) == ULID_PARSE_OK;
 }
 
 Datum
@@ -151,7 +165,10 @@ compare_args(FunctionCallInfo fcinfo)
 Datum
 ulid_eq(PG_FUNCTION_ARGS)
 {
-	PG_RETURN_BOOL(memcmp(PG_GETARG_ULID_P(0), PG_GETARG_ULID_P(1), ULID_LEN) == 0);
+	const Ulid *a = PG_GETARG_ULID_P(0);
+	const Ulid *b = PG_GETARG_ULID_P(1);
+
+	PG_RETURN_BOOL(memcmp(a, b, ULID_LEN) == 0);
 }
 
 Datum
@@ -193,13 +210,17 @@ ulid_cmp(PG_FUNCTION_ARGS)
 Datum
 ulid_smaller(PG_FUNCTION_ARGS)
 {
-	PG_RETURN_DATUM(PG_GETARG_DATUM(compare_args(fcinfo) <= 0 ? 0 : 1));
+	if (compare_args(fcinfo) <= 0)
+		PG_RETURN_DATUM(PG_GETARG_DATUM(0));
+	PG_RETURN_DATUM(PG_GETARG_DATUM(1));
 }
 
 Datum
 ulid_larger(PG_FUNCTION_ARGS)
 {
-	PG_RETURN_DATUM(PG_GETARG_DATUM(compare_args(fcinfo) >= 0 ? 0 : 1));
+	if (compare_args(fcinfo) >= 0)
+		PG_RETURN_DATUM(PG_GETARG_DATUM(0));
+	PG_RETURN_DATUM(PG_GETARG_DATUM(1));
 }
 
 /*

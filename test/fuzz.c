@@ -8,30 +8,41 @@
 
 extern int	LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
-int
-LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+/* The parser for prefixed ids accepts less, but reads it as the same id. */
+static bool
+prefixed_agrees(const char *str, size_t len)
 {
 	Ulid		plain;
 	Ulid		prefixed;
 	UlidParseFault fault;
 
-	if (!reference_agrees((const char *) data, size))
+	if (ulid_parse_prefixed(str, len, "", &prefixed, &fault) != ULID_PARSE_OK)
+		return true;
+	if (ulid_parse(str, len, &plain, &fault) != ULID_PARSE_OK)
+		return false;
+	return ulid_compare(&plain, &prefixed) == 0;
+}
+
+static bool
+encoding_agrees(const Ulid *id)
+{
+	char		got[ULID_TEXT_LEN];
+	char		want[ULID_TEXT_LEN];
+
+	ulid_encode(id, got);
+	reference_encode(id, want);
+	return memcmp(got, want, ULID_TEXT_LEN) == 0 &&
+		reference_agrees(got, ULID_TEXT_LEN);
+}
+
+int
+LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+	const char *str = (const char *) data;
+
+	if (!reference_agrees(str, size) || !prefixed_agrees(str, size))
 		abort();
-
-	/* With a prefix, less is accepted, and as the same id. */
-	if (ulid_parse_prefixed((const char *) data, size, "", &prefixed, &fault) == ULID_PARSE_OK &&
-		(ulid_parse((const char *) data, size, &plain, &fault) != ULID_PARSE_OK || ulid_compare(&plain, &prefixed) != 0))
+	if (size >= ULID_LEN && !encoding_agrees((const Ulid *) data))
 		abort();
-
-	if (size >= ULID_LEN)
-	{
-		char		got[ULID_TEXT_LEN];
-		char		want[ULID_TEXT_LEN];
-
-		ulid_encode((const Ulid *) data, got);
-		reference_encode((const Ulid *) data, want);
-		if (memcmp(got, want, ULID_TEXT_LEN) != 0 || !reference_agrees(got, ULID_TEXT_LEN))
-			abort();
-	}
 	return 0;
 }

@@ -18,8 +18,13 @@ reference_encode(const Ulid *id, char *out)
 	{
 		int			digit = 0;
 
+		/* The first digit starts with two zeroes that are not in the id. */
 		for (int bit = 5 * i - 2; bit < 5 * i + 3; bit++)
-			digit = digit * 2 + (bit >= 0 && (id->data[bit / 8] & (0x80 >> bit % 8)));
+		{
+			digit *= 2;
+			if (bit >= 0 && (id->data[bit / 8] & (0x80 >> bit % 8)) != 0)
+				digit++;
+		}
 		out[i] = REFERENCE_BASE32[digit];
 	}
 }
@@ -28,10 +33,11 @@ reference_encode(const Ulid *id, char *out)
 static inline bool
 reference_append(Ulid *id, const char *digits, int c)
 {
-	const char *found = c ? strchr(digits, c) : NULL;
+	const char *found = strchr(digits, c);
 	size_t		carry;
 
-	if (!found)
+	/* strchr() finds the terminator too. */
+	if (found == NULL || c == '\0')
 		return false;
 	carry = (size_t) (found - digits);
 	for (int i = 15; i >= 0; i--)
@@ -58,7 +64,12 @@ reference_parse_uuid(const char *s, const char *end, Ulid *id)
 			s++;
 		for (int i = 0; i < 4; i++)
 		{
-			if (s == end || !reference_append(id, "0123456789ABCDEF", toupper((unsigned char) *s++)))
+			int			c;
+
+			if (s == end)
+				return false;
+			c = toupper((unsigned char) *s++);
+			if (!reference_append(id, "0123456789ABCDEF", c))
 				return false;
 		}
 	}
@@ -80,7 +91,11 @@ reference_parse(const char *s, size_t len, Ulid *id)
 	{
 		int			c = toupper((unsigned char) s[i]);
 
-		if (!reference_append(id, REFERENCE_BASE32, c == 'I' || c == 'L' ? '1' : c == 'O' ? '0' : c))
+		if (c == 'I' || c == 'L')
+			c = '1';
+		else if (c == 'O')
+			c = '0';
+		if (!reference_append(id, REFERENCE_BASE32, c))
 			return false;
 	}
 	return true;
@@ -96,7 +111,7 @@ reference_agrees(const char *s, size_t len)
 	UlidParseStatus status = ulid_parse(s, len, &got, &fault);
 
 	if (reference_parse(s, len, &want))
-		return status == ULID_PARSE_OK && memcmp(&got, &want, sizeof(Ulid)) == 0;
+		return status == ULID_PARSE_OK && memcmp(&got, &want, ULID_LEN) == 0;
 	if (status == ULID_PARSE_OK || fault.start + fault.length > len)
 		return false;
 	if (status != ULID_PARSE_BAD_CHAR && status != ULID_PARSE_UUID_CHAR)

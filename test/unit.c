@@ -64,15 +64,19 @@ test_known_answers(void)
 {
 	Ulid		id;
 	UlidParseFault fault;
+	UlidParseStatus status;
 
 	ulid_set_parts(&id, KNOWN_MS, known_randomness);
 	check(prints_as(&id, KNOWN_TEXT), "known text");
 	check(memcmp(id.data, "\x01\x8e\xaf\xc1\x84\x35", 6) == 0 &&
 		  memcmp(id.data + 6, known_randomness, 10) == 0, "known bytes");
-	check(ulid_parse("7ZZZZZZZZZZZZZZZZZZZZZZZZZ", 26, &id, &fault) == ULID_PARSE_OK &&
+
+	status = ulid_parse("7ZZZZZZZZZZZZZZZZZZZZZZZZZ", 26, &id, &fault);
+	check(status == ULID_PARSE_OK &&
 		  ulid_get_ms(&id) == INT64_C(281474976710655), "largest id");
-	check(ulid_parse("80000000000000000000000000", 26, &id, &fault) == ULID_PARSE_OVERFLOW,
-		  "one past the largest id");
+
+	status = ulid_parse("80000000000000000000000000", 26, &id, &fault);
+	check(status == ULID_PARSE_OVERFLOW, "one past the largest id");
 }
 
 static void
@@ -87,6 +91,7 @@ test_random_ids(void)
 	{
 		Ulid		previous = id;
 		char		str[ULID_TEXT_LEN];
+		int			byte_order;
 
 		/* Share a prefix of each length with the previous id. */
 		for (int b = i % (ULID_LEN + 1); b < ULID_LEN; b++)
@@ -95,7 +100,9 @@ test_random_ids(void)
 		reference_encode(&id, str);
 		encodes &= prints_as(&id, str);
 		parses &= reference_agrees(str, ULID_TEXT_LEN);
-		orders &= ulid_compare(&id, &previous) == sign(memcmp(&id, &previous, ULID_LEN));
+
+		byte_order = sign(memcmp(&id, &previous, ULID_LEN));
+		orders &= ulid_compare(&id, &previous) == byte_order;
 	}
 	check(encodes, "encoding equals the reference");
 	check(parses, "parsing equals the reference");
@@ -128,9 +135,9 @@ static bool
 steps_to(const char *from, int64_t ms_later, const char *to)
 {
 	UlidSequence seq = sequence_at(from);
+	int64_t		ms = ulid_get_ms(&seq.last) + ms_later;
 
-	return ulid_step(&seq, ulid_get_ms(&seq.last) + ms_later, known_randomness) &&
-		prints_as(&seq.last, to);
+	return ulid_step(&seq, ms, known_randomness) && prints_as(&seq.last, to);
 }
 
 static void
@@ -141,19 +148,25 @@ test_step(void)
 	check(ulid_step(&seq, 0, known_randomness) &&
 		  prints_as(&seq.last, "00000000001KR5G0Y75M3EF00H"),
 		  "the first id is random, even at millisecond 0");
-	check(steps_to("01GGS5FGGZA4DPDE82PHAEB7SZ", 0, "01GGS5FGGZA4DPDE82PHAEB7T0"),
+	check(steps_to("01GGS5FGGZA4DPDE82PHAEB7SZ", 0,
+				   "01GGS5FGGZA4DPDE82PHAEB7T0"),
 		  "the same millisecond adds 1");
-	check(steps_to("01GGS5FGGZA4DPDE82PHAEB7SZ", -60000, "01GGS5FGGZA4DPDE82PHAEB7T0"),
+	check(steps_to("01GGS5FGGZA4DPDE82PHAEB7SZ", -60000,
+				   "01GGS5FGGZA4DPDE82PHAEB7T0"),
 		  "an earlier millisecond adds 1");
-	check(steps_to("01GGS5FGGZA4DPDE82PHAEB7SZ", 1, "01GGS5FGH01KR5G0Y75M3EF00H"),
+	check(steps_to("01GGS5FGGZA4DPDE82PHAEB7SZ", 1,
+				   "01GGS5FGH01KR5G0Y75M3EF00H"),
 		  "a later millisecond takes fresh randomness");
 
 	/* 64 bits are 12 digits and the low four bits of the next. */
-	check(steps_to("01GGS5FGGZ000FZZZZZZZZZZZZ", 0, "01GGS5FGGZ000G000000000000"),
+	check(steps_to("01GGS5FGGZ000FZZZZZZZZZZZZ", 0,
+				   "01GGS5FGGZ000G000000000000"),
 		  "carry across 64 bits");
-	check(steps_to("01GGS5FGGZFZZZZZZZZZZZZZZZ", 0, "01GGS5FGGZG000000000000000"),
+	check(steps_to("01GGS5FGGZFZZZZZZZZZZZZZZZ", 0,
+				   "01GGS5FGGZG000000000000000"),
 		  "carry into the top bit");
-	check(steps_to("01GGS5FGGZZZZZZZZZZZZZZZZY", 0, "01GGS5FGGZZZZZZZZZZZZZZZZZ"),
+	check(steps_to("01GGS5FGGZZZZZZZZZZZZZZZZY", 0,
+				   "01GGS5FGGZZZZZZZZZZZZZZZZZ"),
 		  "the last id of a millisecond is used");
 
 	seq = sequence_at("01GGS5FGGZZZZZZZZZZZZZZZZZ");
@@ -161,11 +174,15 @@ test_step(void)
 		  !ulid_step(&seq, 0, known_randomness) &&
 		  prints_as(&seq.last, "01GGS5FGGZZZZZZZZZZZZZZZZZ"),
 		  "overflow fails and changes nothing");
-	check(steps_to("01GGS5FGGZZZZZZZZZZZZZZZZZ", 1, "01GGS5FGH01KR5G0Y75M3EF00H"),
+	check(steps_to("01GGS5FGGZZZZZZZZZZZZZZZZZ", 1,
+				   "01GGS5FGH01KR5G0Y75M3EF00H"),
 		  "the next millisecond ends an overflow");
 }
 
-/* Ids are written as UUIDs here, which show the fields. */
+/*
+ * Ids are written as UUIDs here, which show the fields.  A NULL for "to" means
+ * that the step must fail and change nothing.
+ */
 static bool
 orders_to(const char *from, uint64_t tick, uint64_t random, const char *to)
 {
@@ -185,24 +202,32 @@ test_ordered(void)
 	UlidSequence want = sequence_at("00000000-0000-7000-8123-456789abcdef");
 
 	/* 500 of 1000 microseconds are 0x800 of 0x1000, and 999 are 4091.9. */
-	check(ulid_tick_of(KNOWN_MS * 1000 + 500) == tick && ulid_tick_of(999) == 4091 &&
+	check(ulid_tick_of(KNOWN_MS * 1000 + 500) == tick &&
+		  ulid_tick_of(999) == 4091 &&
 		  ulid_tick_of(1000) == 4096, "ticks");
 	check(ulid_step_ordered(&seq, 0, UINT64_C(0x4123456789abcdef)) &&
 		  memcmp(&seq.last, &want.last, ULID_LEN) == 0,
 		  "the first ordered id is random, even at tick 0");
-	check(orders_to(from, tick + 1, UINT64_MAX, "018eafc1-8435-7801-bfff-ffffffffffff"),
+	check(orders_to(from, tick + 1, UINT64_MAX,
+					"018eafc1-8435-7801-bfff-ffffffffffff"),
 		  "a later tick takes 62 fresh bits");
-	check(orders_to(from, tick, 0, "018eafc1-8435-7800-8000-000000000006"),
+	check(orders_to(from, tick, 0,
+					"018eafc1-8435-7800-8000-000000000006"),
 		  "the smallest step is 1");
-	check(orders_to(from, 0, UINT64_MAX, "018eafc1-8435-7800-9000-000000000005"),
+	check(orders_to(from, 0, UINT64_MAX,
+					"018eafc1-8435-7800-9000-000000000005"),
 		  "the largest is 2^60, and an earlier tick steps too");
-	check(orders_to("018eafc1-8435-7800-bfff-fffffffffffe", tick, 0, "018eafc1-8435-7800-bfff-ffffffffffff"),
+	check(orders_to("018eafc1-8435-7800-bfff-fffffffffffe", tick, 0,
+					"018eafc1-8435-7800-bfff-ffffffffffff"),
 		  "the last id of a tick is used");
-	check(orders_to("018eafc1-8435-7800-bfff-ffffffffffff", tick, 0x20, "018eafc1-8435-7801-8000-000000000002"),
+	check(orders_to("018eafc1-8435-7800-bfff-ffffffffffff", tick, 0x20,
+					"018eafc1-8435-7801-8000-000000000002"),
 		  "carry past the variant");
-	check(orders_to("018eafc1-84ff-7fff-bfff-ffffffffffff", tick, 0, "018eafc1-8500-7000-8000-000000000000"),
+	check(orders_to("018eafc1-84ff-7fff-bfff-ffffffffffff", tick, 0,
+					"018eafc1-8500-7000-8000-000000000000"),
 		  "carry past the version");
-	check(orders_to("ffffffff-ffff-7fff-bfff-fffffffffffe", tick, 0, "ffffffff-ffff-7fff-bfff-ffffffffffff"),
+	check(orders_to("ffffffff-ffff-7fff-bfff-fffffffffffe", tick, 0,
+					"ffffffff-ffff-7fff-bfff-ffffffffffff"),
 		  "the last ordered id is used");
 	check(orders_to("ffffffff-ffff-7fff-bfff-ffffffffffff", tick, 0, NULL),
 		  "a step past it fails and changes nothing");

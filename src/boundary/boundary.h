@@ -18,6 +18,7 @@ typedef int64 UlidBoundary;
 
 #define ULID_BOUNDARY_END (ULID_MAX_MS + 1)
 
+/* Return -1, 0 or 1 as the id lies before the boundary, at it or after it. */
 static inline int
 ulid_compare_with_boundary(const Ulid *id, UlidBoundary boundary)
 {
@@ -29,16 +30,15 @@ ulid_compare_with_boundary(const Ulid *id, UlidBoundary boundary)
 	return ulid_compare(id, &first);
 }
 
-/* The first millisecond that starts after t, or else at or after it */
+/* from_time.c */
 extern UlidBoundary ulid_boundary_of_time(TimestampTz t, bool after);
-
-/* In these two, the zone is text, where '' or no text at all is the session's. */
 extern DateADT ulid_day_of(TimestampTz t, Datum zone);
-extern UlidBoundary ulid_limit_of_days(Oid type, Datum value, bool after, bool upper, Datum zone);
+extern UlidBoundary ulid_limit_of_days(Oid type, Datum value, bool after,
+									   bool upper, Datum zone);
 
-/* Restate "id STRATEGY boundary" as "id RESULT *limit". */
-extern StrategyNumber ulid_boundary_as_id(StrategyNumber strategy, UlidBoundary boundary,
-										  Ulid *limit);
+/* boundary.c */
+extern StrategyNumber ulid_boundary_as_id(StrategyNumber strategy,
+										  UlidBoundary boundary, Ulid *limit);
 
 /* The planner code recognises these by address. */
 extern PGDLLEXPORT Datum ulid_lt_timestamptz(PG_FUNCTION_ARGS);

@@ -74,6 +74,16 @@ timestamptz_ge_ulid(PG_FUNCTION_ARGS)
 	PG_RETURN_BOOL(PG_GETARG_TIMESTAMPTZ(0) >= GETARG_ULID_TIME(1));
 }
 
+/*
+ * The rest of this file gives the lowest and the highest id that pass such a
+ * comparison, for a user who wants to write it as "id BETWEEN min AND max".
+ */
+
+/*
+ * Return the ids of the milliseconds from first to last.  If there are none,
+ * the range runs from the highest id down to the lowest, so that no id is
+ * within it.
+ */
 static UlidRange
 range_of_ms(int64 first, int64 last)
 {
@@ -92,7 +102,6 @@ range_of_ms(int64 first, int64 last)
 	return range;
 }
 
-/* An empty range runs from all ones to zero. */
 static UlidRange
 range_before(TimestampTz t, bool inclusive)
 {
@@ -108,7 +117,9 @@ range_after(TimestampTz t, bool inclusive)
 Datum
 ulid_before_min(PG_FUNCTION_ARGS)
 {
-	UlidRange	range = range_before(PG_GETARG_TIMESTAMPTZ(0), PG_GETARG_BOOL(1));
+	TimestampTz t = PG_GETARG_TIMESTAMPTZ(0);
+	bool		inclusive = PG_GETARG_BOOL(1);
+	UlidRange	range = range_before(t, inclusive);
 
 	PG_RETURN_ULID_P(ulid_copy(&range.min));
 }
@@ -116,7 +127,9 @@ ulid_before_min(PG_FUNCTION_ARGS)
 Datum
 ulid_before_max(PG_FUNCTION_ARGS)
 {
-	UlidRange	range = range_before(PG_GETARG_TIMESTAMPTZ(0), PG_GETARG_BOOL(1));
+	TimestampTz t = PG_GETARG_TIMESTAMPTZ(0);
+	bool		inclusive = PG_GETARG_BOOL(1);
+	UlidRange	range = range_before(t, inclusive);
 
 	PG_RETURN_ULID_P(ulid_copy(&range.max));
 }
@@ -124,7 +137,9 @@ ulid_before_max(PG_FUNCTION_ARGS)
 Datum
 ulid_after_min(PG_FUNCTION_ARGS)
 {
-	UlidRange	range = range_after(PG_GETARG_TIMESTAMPTZ(0), PG_GETARG_BOOL(1));
+	TimestampTz t = PG_GETARG_TIMESTAMPTZ(0);
+	bool		inclusive = PG_GETARG_BOOL(1);
+	UlidRange	range = range_after(t, inclusive);
 
 	PG_RETURN_ULID_P(ulid_copy(&range.min));
 }
@@ -132,7 +147,9 @@ ulid_after_min(PG_FUNCTION_ARGS)
 Datum
 ulid_after_max(PG_FUNCTION_ARGS)
 {
-	UlidRange	range = range_after(PG_GETARG_TIMESTAMPTZ(0), PG_GETARG_BOOL(1));
+	TimestampTz t = PG_GETARG_TIMESTAMPTZ(0);
+	bool		inclusive = PG_GETARG_BOOL(1);
+	UlidRange	range = range_after(t, inclusive);
 
 	PG_RETURN_ULID_P(ulid_copy(&range.max));
 }

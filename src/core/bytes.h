@@ -30,7 +30,10 @@ typedef struct UlidRange
 	Ulid		max;
 } UlidRange;
 
-/* Right for any byte order and alignment; compiles to a load and a swap. */
+/*
+ * Read 8 bytes as a big-endian number.  This is right for any byte order and
+ * alignment, and compilers reduce it to a load and a swap.
+ */
 static inline uint64_t
 ulid_load_word(const unsigned char *p)
 {
@@ -41,9 +44,11 @@ ulid_load_word(const unsigned char *p)
 }
 
 /*
- * Eight byte stores would be as portable, but compilers do not reliably merge
- * them.  Reading a word's own bytes as big-endian swaps it where that is
- * needed.
+ * Write a number as 8 big-endian bytes.
+ *
+ * Eight stores of a byte would be as portable, but compilers do not reliably
+ * merge them.  Reading the number's own bytes as big-endian swaps them on a
+ * little-endian machine, and leaves them as they are on a big-endian one.
  */
 static inline void
 ulid_store_word(unsigned char *p, uint64_t word)
@@ -53,6 +58,7 @@ ulid_store_word(unsigned char *p, uint64_t word)
 	memcpy(p, &stored, sizeof(stored));
 }
 
+/* The high word has the 48 bits of time and the first 16 of randomness. */
 static inline uint64_t
 ulid_high(const Ulid *id)
 {
@@ -82,24 +88,27 @@ ulid_get_ms(const Ulid *id)
 static inline void
 ulid_set_parts(Ulid *id, int64_t ms, const unsigned char *randomness)
 {
-	ulid_set_words(id,
-				   (uint64_t) ms << 16 | ulid_load_word(randomness) >> 48,
-				   ulid_load_word(randomness + 2));
+	uint64_t	first_two_bytes = ulid_load_word(randomness) >> 48;
+	uint64_t	last_eight_bytes = ulid_load_word(randomness + 2);
+
+	ulid_set_words(id, (uint64_t) ms << 16 | first_two_bytes, last_eight_bytes);
 }
 
+/* Make the lowest id of a millisecond. */
 static inline void
 ulid_set_first_of(Ulid *id, int64_t ms)
 {
 	ulid_set_words(id, (uint64_t) ms << 16, 0);
 }
 
+/* Make the highest id of a millisecond. */
 static inline void
 ulid_set_last_of(Ulid *id, int64_t ms)
 {
 	ulid_set_words(id, (uint64_t) ms << 16 | UINT16_MAX, UINT64_MAX);
 }
 
-/* Unsigned byte order, as memcmp() would give, in two steps. */
+/* Return -1, 0 or 1, in the order that memcmp() would give the bytes. */
 static inline int
 ulid_compare(const Ulid *a, const Ulid *b)
 {

@@ -33,7 +33,8 @@
 static const char pair_table[] = ALL_PAIRS;
 
 /* Each digit's value plus 1, which leaves 0 for every other byte */
-#define LETTER(upper, value) [upper] = (value) + 1, [(upper) | 0x20] = (value) + 1
+#define LETTER(upper, value) \
+	[upper] = (value) + 1, [(upper) | ULID_LOWER_CASE_BIT] = (value) + 1
 
 static const unsigned char digit_table[256] = {
 	['0'] = 1, 2, 3, 4, 5, 6, 7, 8, 9, 10,
@@ -47,13 +48,17 @@ static const unsigned char digit_table[256] = {
 	LETTER('I', 1), LETTER('L', 1), LETTER('O', 0)
 };
 
-/* All ones for a byte that is no digit: one test then serves a whole group. */
+/*
+ * Return a digit's value, or all ones for a byte that is no digit.  Those ones
+ * spill above a group's 40 bits, so one test finds a bad byte anywhere in it.
+ */
 static inline uint64_t
 digit_value(char c)
 {
 	return (uint64_t) digit_table[(unsigned char) c] - 1;
 }
 
+/* Write the low 10 bits as 2 characters. */
 static inline void
 encode_pair(uint64_t bits, char *out)
 {
@@ -82,7 +87,7 @@ ulid_encode(const Ulid *id, char *out)
 	encode_group(low, out + 18);
 }
 
-/* The value of 8 characters; above GROUP_MASK if one of them is no digit. */
+/* Read 8 characters.  The result exceeds GROUP_MASK if one is no digit. */
 static inline uint64_t
 decode_group(const char *s)
 {
@@ -92,17 +97,24 @@ decode_group(const char *s)
 		digit_value(s[6]) << 5 | digit_value(s[7]);
 }
 
-/* Decode exactly ULID_TEXT_LEN characters, if they are a ULID. */
+/*
+ * Decode exactly ULID_TEXT_LEN characters, and return whether they are a ULID.
+ * They are not if one is no digit, or if the first two need more than 8 bits.
+ */
 static inline bool
 decode(const char *s, Ulid *id)
 {
 	uint64_t	top = digit_value(s[0]) << 5 | digit_value(s[1]);
-	uint64_t	a = decode_group(s + 2);
-	uint64_t	b = decode_group(s + 10);
-	uint64_t	c = decode_group(s + 18);
+	uint64_t	first = decode_group(s + 2);
+	uint64_t	second = decode_group(s + 10);
+	uint64_t	third = decode_group(s + 18);
 
-	ulid_set_words(id, top << 56 | a << 16 | b >> 24, b << 40 | c);
-	return top <= UINT8_MAX && (a | b | c) <= GROUP_MASK;
+	/* The second group has 16 bits in the high word, and 24 in the low. */
+	uint64_t	high = top << 56 | first << 16 | second >> 24;
+	uint64_t	low = second << 40 | third;
+
+	ulid_set_words(id, high, low);
+	return top <= UINT8_MAX && (first | second | third) <= GROUP_MASK;
 }
 
 static bool
@@ -115,24 +127,40 @@ is_space(char c)
 static bool
 is_hex(char c)
 {
-	return digit_value(c) < 16 && (c | 0x20) <= 'f';
+	return digit_value(c) < 16 && (c | ULID_LOWER_CASE_BIT) <= 'f';
+}
+
+/* May a UUID have a hyphen here, after this many of its digits? */
+static bool
+hyphen_is_allowed(const char *hyphen, size_t digits)
+{
+	if (digits % UUID_DIGITS == 0)
+		return false;
+	return digits % 4 == 0 && hyphen[-1] != '-';
 }
 
 /*
- * What the server's uuid type reads: 32 hexadecimal digits, perhaps in braces,
- * with an optional hyphen between any two groups of four.
+ * Parse what the server's uuid type reads: 32 hexadecimal digits, perhaps in
+ * braces, with an optional hyphen between any two groups of four.
  */
 static UlidParseStatus
 parse_uuid(const char *s, size_t len, Ulid *id, UlidParseFault *fault)
 {
 	bool		opened = len > 0 && s[0] == '{';
 	bool		closed = opened && s[len - 1] == '}';
+	size_t		start = 0;
+	size_t		end = len;
 	size_t		digits = 0;
-	size_t		stray_hyphen = len;
+	size_t		stray_hyphen = len; /* the first one, or len for none */
 	uint64_t	high = 0;
 	uint64_t	low = 0;
 
-	for (size_t i = opened; i < len - closed; i++)
+	if (opened)
+		start++;
+	if (closed)
+		end--;
+
+	for (size_t i = start; i < end; i++)
 	{
 		if (is_hex(s[i]))
 		{
@@ -145,17 +173,21 @@ parse_uuid(const char *s, size_t len, Ulid *id, UlidParseFault *fault)
 			fault->bad_char = i;
 			return ULID_PARSE_UUID_CHAR;
 		}
-		else if (stray_hyphen == len && (digits % 4 != 0 || digits % UUID_DIGITS == 0 || s[i - 1] == '-'))
+		else if (stray_hyphen == len && !hyphen_is_allowed(s + i, digits))
 			stray_hyphen = i;
 	}
 	ulid_set_words(id, high, low);
-
-	/* A missing digit shifts the hyphens after it, which are not to blame. */
 	fault->hex_digits = digits;
 	fault->bad_char = stray_hyphen;
-	return digits != UUID_DIGITS ? ULID_PARSE_UUID_LENGTH :
-		stray_hyphen < len ? ULID_PARSE_UUID_CHAR :
-		opened != closed ? ULID_PARSE_UUID_BRACE : ULID_PARSE_OK;
+
+	/* A missing digit shifts the later hyphens, so check the count first. */
+	if (digits != UUID_DIGITS)
+		return ULID_PARSE_UUID_LENGTH;
+	if (stray_hyphen < len)
+		return ULID_PARSE_UUID_CHAR;
+	if (opened != closed)
+		return ULID_PARSE_UUID_BRACE;
+	return ULID_PARSE_OK;
 }
 
 /* How many digits of a ULID does this start with? */
@@ -170,19 +202,37 @@ count_digits(const char *s, size_t len)
 }
 
 /*
- * This is neither a ULID nor a UUID.  Whichever of the two it goes on being for
- * longer has the say, so that no character is blamed which the other allows.
+ * Say what is wrong with a string that is neither a ULID nor a UUID.  as_uuid
+ * and *fault are what parse_uuid() made of it.
+ *
+ * It is judged as whichever of the two it follows for longer, so that no
+ * character is blamed which the other allows.  In "018eafc1-843x", the fault is
+ * the x, although a ULID could have an x and could not have the hyphen.
  */
 static UlidParseStatus
-diagnose(const char *s, size_t len, UlidParseStatus as_uuid, UlidParseFault *fault)
+diagnose(const char *s, size_t len, UlidParseStatus as_uuid,
+		 UlidParseFault *fault)
 {
 	size_t		digits = count_digits(s, len);
-	bool		ulid_in_braces = digits == 0 && len > 0 && count_digits(s + 1, len - 1) == ULID_TEXT_LEN;
 
+	/* If all are digits, only their number or their value can be wrong. */
 	if (digits == len)
-		return len == ULID_TEXT_LEN ? ULID_PARSE_OVERFLOW : ULID_PARSE_BAD_LENGTH;
-	if (!ulid_in_braces && (as_uuid != ULID_PARSE_UUID_CHAR || fault->bad_char > digits))
+	{
+		if (len == ULID_TEXT_LEN)
+			return ULID_PARSE_OVERFLOW;
+		return ULID_PARSE_BAD_LENGTH;
+	}
+
+	/* Only a UUID may be in braces, so before a ULID a brace is to blame. */
+	if (digits == 0 && count_digits(s + 1, len - 1) == ULID_TEXT_LEN)
+	{
+		fault->bad_char = 0;
+		return ULID_PARSE_BAD_CHAR;
+	}
+
+	if (as_uuid != ULID_PARSE_UUID_CHAR || fault->bad_char > digits)
 		return as_uuid;
+
 	fault->bad_char = digits;
 	return ULID_PARSE_BAD_CHAR;
 }
@@ -215,7 +265,8 @@ ulid_parse(const char *str, size_t len, Ulid *id, UlidParseFault *fault)
 }
 
 UlidParseStatus
-ulid_parse_prefixed(const char *str, size_t len, const char *prefix, Ulid *id, UlidParseFault *fault)
+ulid_parse_prefixed(const char *str, size_t len, const char *prefix, Ulid *id,
+					UlidParseFault *fault)
 {
 	size_t		prefix_len = strlen(prefix);
 	size_t		start = 0;
@@ -223,7 +274,8 @@ ulid_parse_prefixed(const char *str, size_t len, const char *prefix, Ulid *id, U
 
 	while (start < len && is_space(str[start]))
 		start++;
-	if (len - start < prefix_len || memcmp(str + start, prefix, prefix_len) != 0)
+	if (len - start < prefix_len ||
+		memcmp(str + start, prefix, prefix_len) != 0)
 		return ULID_PARSE_BAD_PREFIX;
 	start += prefix_len;
 	while (len > start && is_space(str[len - 1]))
@@ -233,7 +285,12 @@ ulid_parse_prefixed(const char *str, size_t len, const char *prefix, Ulid *id, U
 	fault->start = start;
 	fault->length = len - start;
 	fault->bad_char = start + digits;
-	return digits < fault->length ? ULID_PARSE_BAD_CHAR :
-		digits != ULID_TEXT_LEN ? ULID_PARSE_BAD_LENGTH :
-		decode(str + start, id) ? ULID_PARSE_OK : ULID_PARSE_OVERFLOW;
+
+	if (digits < fault->length)
+		return ULID_PARSE_BAD_CHAR;
+	if (digits != ULID_TEXT_LEN)
+		return ULID_PARSE_BAD_LENGTH;
+	if (!decode(str + start, id))
+		return ULID_PARSE_OVERFLOW;
+	return ULID_PARSE_OK;
 }

@@ -9,6 +9,9 @@
 
 #define ULID_TEXT_LEN 26
 
+/* In ASCII, setting this bit turns a capital letter into a small one. */
+#define ULID_LOWER_CASE_BIT 0x20
+
 typedef enum UlidParseStatus
 {
 	ULID_PARSE_OK,
@@ -26,7 +29,7 @@ typedef struct UlidParseFault
 {
 	size_t		start;			/* of the value, after white space */
 	size_t		length;			/* of the value, without white space */
-	size_t		bad_char;
+	size_t		bad_char;		/* the first character to blame */
 	size_t		hex_digits;		/* how many a would-be UUID has */
 } UlidParseFault;
 
@@ -37,8 +40,12 @@ extern void ulid_encode(const Ulid *id, char *out);
 extern UlidParseStatus ulid_parse(const char *str, size_t len, Ulid *id,
 								  UlidParseFault *fault);
 
-/* The same for exactly this prefix and then a ULID, which *fault then describes */
-extern UlidParseStatus ulid_parse_prefixed(const char *str, size_t len, const char *prefix,
-										   Ulid *id, UlidParseFault *fault);
+/*
+ * Do the same for exactly this prefix followed by a ULID, and not by a UUID.
+ * *fault describes what follows the prefix, unless the prefix itself is wrong.
+ */
+extern UlidParseStatus ulid_parse_prefixed(const char *str, size_t len,
+										   const char *prefix, Ulid *id,
+										   UlidParseFault *fault);
 
 #endif							/* CROCKFORD_H */

@@ -42,8 +42,10 @@ ulid_step(UlidSequence *seq, int64_t ms, const unsigned char *randomness)
 		return true;
 	}
 
-	if (++low == 0)
+	low++;
+	if (low == 0)
 	{
+		/* Carry into the other 16 bits of randomness, but not into the time. */
 		if ((high & UINT16_MAX) == UINT16_MAX)
 			return false;
 		high++;

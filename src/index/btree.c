@@ -1,6 +1,9 @@
 /*
  * btree.c
- *	  Sort support, with the leading bytes as abbreviated key, and the class's options.
+ *	  Sort support, and the options of the btree operator class.
+ *
+ * A sort can compare "abbreviated keys" that fit a Datum, and fetch the whole
+ * values only to break a tie.  An id's abbreviated key is its leading bytes.
  */
 #include "postgres.h"
 
@@ -15,18 +18,23 @@
 PG_FUNCTION_INFO_V1(ulid_sortsupport);
 PG_FUNCTION_INFO_V1(ulid_btree_options);
 
-/* Too few rows to judge by */
+/* Abbreviation is not judged until the sort has seen this many rows. */
 #define MIN_ROWS_TO_JUDGE	10000
-/* Abbreviation is given up when more rows than this share each key... */
+
+/* It is given up when more rows than this share each key, on average. */
 #define MAX_ROWS_PER_KEY	2000.0
-/* ...and kept for good once there are this many keys. */
+
+/* It is kept for good once there are this many distinct keys. */
 #define ENOUGH_KEYS			100000.0
+
+/* The distinct keys are estimated with 2^10 registers, as for a uuid. */
+#define REGISTER_BITS		10
 
 typedef struct AbbrevState
 {
-	bool		counting;
-	int64		rows;
-	hyperLogLogState keys;
+	bool		counting;		/* false once abbreviation is kept for good */
+	int64		rows;			/* how many have been counted */
+	hyperLogLogState keys;		/* an estimate of their distinct keys */
 } AbbrevState;
 
 static int
@@ -35,21 +43,29 @@ compare_full(Datum x, Datum y, SortSupport ssup)
 	return ulid_compare(DatumGetUlidP(x), DatumGetUlidP(y));
 }
 
+/* Return the leading bytes as a number, of which a 32-bit Datum holds four. */
 static Datum
 abbreviate(Datum original, SortSupport ssup)
 {
 	AbbrevState *state = ssup->ssup_extra;
-	uint64		key = ulid_high(DatumGetUlidP(original)) >> (64 - 8 * sizeof(Datum));
+	uint64		high = ulid_high(DatumGetUlidP(original));
+	uint64		key = high >> (64 - BITS_PER_BYTE * sizeof(Datum));
 
 	if (state->counting)
 	{
+		uint32		folded = (uint32) (key ^ (key >> 32));
+
 		state->rows++;
-		addHyperLogLog(&state->keys, murmurhash32((uint32) (key ^ key >> 32)));
+		addHyperLogLog(&state->keys, murmurhash32(folded));
 	}
 	return (Datum) key;
 }
 
-/* Monotonic ids of one millisecond all abbreviate alike, which only costs. */
+/*
+ * The sort asks this now and then, and stops abbreviating if it returns true.
+ * Monotonic ids of one millisecond all have the same leading bytes, so in a
+ * sort of those every comparison of keys would be wasted.
+ */
 static bool
 abbreviation_is_useless(int memtupcount, SortSupport ssup)
 {
@@ -61,9 +77,15 @@ abbreviation_is_useless(int memtupcount, SortSupport ssup)
 
 	keys = estimateHyperLogLog(&state->keys);
 	if (trace_sort)
-		elog(LOG, "ulid abbreviation: about %.0f keys in %lld rows", keys, (long long) state->rows);
-	state->counting = keys < ENOUGH_KEYS;
-	return state->counting && keys * MAX_ROWS_PER_KEY < (double) state->rows;
+		elog(LOG, "ulid abbreviation: about %.0f keys in %lld rows",
+			 keys, (long long) state->rows);
+
+	if (keys >= ENOUGH_KEYS)
+	{
+		state->counting = false;
+		return false;
+	}
+	return keys * MAX_ROWS_PER_KEY < (double) state->rows;
 }
 
 Datum
@@ -79,7 +101,7 @@ ulid_sortsupport(PG_FUNCTION_ARGS)
 		AbbrevState *state = palloc0(sizeof(AbbrevState));
 
 		state->counting = true;
-		initHyperLogLog(&state->keys, 10);
+		initHyperLogLog(&state->keys, REGISTER_BITS);
 		MemoryContextSwitchTo(caller);
 
 		ssup->ssup_extra = state;
@@ -92,13 +114,16 @@ ulid_sortsupport(PG_FUNCTION_ARGS)
 }
 
 /*
- * The class has no options.  It has the function for them because the server
- * calls that as it opens an index, which loads the library.
+ * The class has no options, but the server calls this function when it opens an
+ * index, and that loads the library.  Without it, a session's first query on a
+ * generated time would be planned before the planner hooks were installed.
  */
 Datum
 ulid_btree_options(PG_FUNCTION_ARGS)
 {
-	/* The server writes a varlena header. */
-	init_local_reloptions((local_relopts *) PG_GETARG_POINTER(0), VARHDRSZ);
+	local_relopts *options = (local_relopts *) PG_GETARG_POINTER(0);
+
+	/* Even with no options, the server needs room for a varlena header. */
+	init_local_reloptions(options, VARHDRSZ);
 	PG_RETURN_VOID();
 }

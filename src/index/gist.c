@@ -23,20 +23,25 @@ PG_FUNCTION_INFO_V1(ulid_gist_picksplit);
 PG_FUNCTION_INFO_V1(ulid_gist_same);
 PG_FUNCTION_INFO_V1(ulid_gist_fetch);
 
+/* An entry of a page that is being split */
 typedef struct SplitItem
 {
 	UlidRange	range;
 	OffsetNumber offset;
 } SplitItem;
 
+/* Return the ids that a key covers.  In a leaf, the two ends are the same. */
 static UlidRange
 read_key(Datum key)
 {
 	bytea	   *bytes = DatumGetByteaPP(key);
+	const char *data = VARDATA_ANY(bytes);
+	size_t		len = VARSIZE_ANY_EXHDR(bytes);
 	UlidRange	range;
 
-	memcpy(&range.min, VARDATA_ANY(bytes), ULID_LEN);
-	memcpy(&range.max, VARDATA_ANY(bytes) + VARSIZE_ANY_EXHDR(bytes) - ULID_LEN, ULID_LEN);
+	Assert(len == sizeof(Ulid) || len == sizeof(UlidRange));
+	memcpy(&range.min, data, ULID_LEN);
+	memcpy(&range.max, data + len - ULID_LEN, ULID_LEN);
 	return range;
 }
 
@@ -46,15 +51,18 @@ make_inner_key(const UlidRange *range)
 	return PointerGetDatum(ulid_make_bytea(range, sizeof(UlidRange)));
 }
 
+/* Return a copy of the entry that has another key. */
 static GISTENTRY *
 with_key(const GISTENTRY *entry, const void *key)
 {
 	GISTENTRY  *result = palloc(sizeof(GISTENTRY));
 
-	gistentryinit(*result, PointerGetDatum(key), entry->rel, entry->page, entry->offset, false);
+	gistentryinit(*result, PointerGetDatum(key),
+				  entry->rel, entry->page, entry->offset, false);
 	return result;
 }
 
+/* Widen the range as far as it takes to cover the other one. */
 static void
 widen(UlidRange *range, UlidRange other)
 {
@@ -64,13 +72,18 @@ widen(UlidRange *range, UlidRange other)
 		range->max = other.max;
 }
 
+/*
+ * Could any id that the entry covers pass the condition?  A leaf covers just
+ * one id, so there the answer is exact and needs no recheck.
+ */
 Datum
 ulid_gist_consistent(PG_FUNCTION_ARGS)
 {
-	UlidRange	range = read_key(((GISTENTRY *) PG_GETARG_POINTER(0))->key);
+	GISTENTRY  *entry = (GISTENTRY *) PG_GETARG_POINTER(0);
 	Datum		query = PG_GETARG_DATUM(1);
 	StrategyNumber strategy = PG_GETARG_UINT16(2);
 	bool	   *recheck = (bool *) PG_GETARG_POINTER(4);
+	UlidRange	range = read_key(entry->key);
 	int			min = ulid_compare_with_query(&range.min, query, strategy);
 	int			max = ulid_compare_with_query(&range.max, query, strategy);
 
@@ -105,16 +118,21 @@ ulid_gist_union(PG_FUNCTION_ARGS)
 	PG_RETURN_DATUM(make_inner_key(&range));
 }
 
+/* Turn a new id into a leaf's key.  Any other entry has its key already. */
 Datum
 ulid_gist_compress(PG_FUNCTION_ARGS)
 {
 	GISTENTRY  *entry = (GISTENTRY *) PG_GETARG_POINTER(0);
+	bytea	   *key;
 
 	if (!entry->leafkey)
 		PG_RETURN_POINTER(entry);
-	PG_RETURN_POINTER(with_key(entry, ulid_make_bytea(DatumGetUlidP(entry->key), ULID_LEN)));
+
+	key = ulid_make_bytea(DatumGetUlidP(entry->key), ULID_LEN);
+	PG_RETURN_POINTER(with_key(entry, key));
 }
 
+/* Turn a leaf's key back into its id, for an index-only scan. */
 Datum
 ulid_gist_fetch(PG_FUNCTION_ARGS)
 {
@@ -125,35 +143,52 @@ ulid_gist_fetch(PG_FUNCTION_ARGS)
 }
 
 /*
- * to - from, in units of 2^64 so that it fits a float.  Subtracting integers
- * first keeps neighbouring monotonic ids apart.
+ * Return to - from, which must not be negative, in units of 2^64 so that it
+ * fits a float.  The integers are subtracted first, because two monotonic ids
+ * that differ by 1 would both be converted to the same double.
  */
 static double
 distance(const Ulid *from, const Ulid *to)
 {
-	uint64		borrow = ulid_low(to) < ulid_low(from);
+	uint64		high = ulid_high(to) - ulid_high(from);
+	uint64		low = ulid_low(to) - ulid_low(from);
 
-	return (double) (ulid_high(to) - ulid_high(from) - borrow) +
-		ldexp((double) (ulid_low(to) - ulid_low(from)), -64);
+	Assert(ulid_compare(from, to) <= 0);
+
+	/* The low word has borrowed from the high one. */
+	if (ulid_low(to) < ulid_low(from))
+		high--;
+	return (double) high + ldexp((double) low, -64);
 }
 
+/* The penalty for adding an entry to a subtree is how much its range grows. */
 Datum
 ulid_gist_penalty(PG_FUNCTION_ARGS)
 {
-	UlidRange	before = read_key(((GISTENTRY *) PG_GETARG_POINTER(0))->key);
-	UlidRange	after = before;
+	GISTENTRY  *subtree = (GISTENTRY *) PG_GETARG_POINTER(0);
+	GISTENTRY  *added = (GISTENTRY *) PG_GETARG_POINTER(1);
 	float	   *penalty = (float *) PG_GETARG_POINTER(2);
+	UlidRange	before = read_key(subtree->key);
+	UlidRange	after = before;
+	double		growth_below;
+	double		growth_above;
 
-	widen(&after, read_key(((GISTENTRY *) PG_GETARG_POINTER(1))->key));
-	*penalty = (float) (distance(&after.min, &before.min) + distance(&before.max, &after.max));
+	widen(&after, read_key(added->key));
+	growth_below = distance(&after.min, &before.min);
+	growth_above = distance(&before.max, &after.max);
+
+	*penalty = (float) (growth_below + growth_above);
 	PG_RETURN_POINTER(penalty);
 }
 
+/* Order the items by their lowest ids, and then by their highest. */
 static int
 compare_items(const void *a, const void *b)
 {
-	return memcmp(&((const SplitItem *) a)->range, &((const SplitItem *) b)->range,
-				  sizeof(UlidRange));
+	const SplitItem *first = a;
+	const SplitItem *second = b;
+
+	return memcmp(&first->range, &second->range, sizeof(UlidRange));
 }
 
 /* List the items' offsets, and return the key that covers them. */
@@ -162,7 +197,7 @@ fill_side(const SplitItem *items, int count, OffsetNumber **offsets)
 {
 	UlidRange	range = items[0].range;
 
-	/* The server may append one more. */
+	/* The server may append one more offset to the array. */
 	*offsets = palloc((count + 1) * sizeof(OffsetNumber));
 	for (int i = 0; i < count; i++)
 	{
@@ -172,6 +207,7 @@ fill_side(const SplitItem *items, int count, OffsetNumber **offsets)
 	return make_inner_key(&range);
 }
 
+/* Split a page in the middle of its entries' order, as a btree would. */
 Datum
 ulid_gist_picksplit(PG_FUNCTION_ARGS)
 {
@@ -190,7 +226,8 @@ ulid_gist_picksplit(PG_FUNCTION_ARGS)
 	split->spl_nleft = count / 2;
 	split->spl_nright = count - split->spl_nleft;
 	split->spl_ldatum = fill_side(items, split->spl_nleft, &split->spl_left);
-	split->spl_rdatum = fill_side(items + split->spl_nleft, split->spl_nright, &split->spl_right);
+	split->spl_rdatum = fill_side(items + split->spl_nleft, split->spl_nright,
+								  &split->spl_right);
 	PG_RETURN_POINTER(split);
 }
 

@@ -18,17 +18,20 @@ ulid_query_is_boundary(StrategyNumber strategy)
 	return strategy > BOUNDARY_OFFSET;
 }
 
+/* Return the number that the same operator has between two ids. */
 static inline StrategyNumber
 ulid_plain_strategy(StrategyNumber strategy)
 {
 	return strategy % BOUNDARY_OFFSET;
 }
 
+/* Compare an id with what is searched for, whose type the strategy tells. */
 static inline int
 ulid_compare_with_query(const Ulid *id, Datum query, StrategyNumber strategy)
 {
-	return ulid_query_is_boundary(strategy) ? ulid_compare_with_boundary(id, DatumGetInt64(query)) :
-		ulid_compare(id, DatumGetUlidP(query));
+	if (ulid_query_is_boundary(strategy))
+		return ulid_compare_with_boundary(id, DatumGetInt64(query));
+	return ulid_compare(id, DatumGetUlidP(query));
 }
 
 #endif							/* ULID_STRATEGIES_H */
