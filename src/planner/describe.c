@@ -253,8 +253,8 @@ describe_orders(PlannerInfo *root, IndexOptInfo *real, List *times, List *ranges
 			by_id = true;
 
 		/*
-		 * Where the clocks go back past midnight, a later id has an earlier
-		 * day.
+		 * Days are not always in the order of their ids.  Where the clocks go
+		 * back past midnight, a later id has an earlier day.
 		 */
 		if (time->type == DATEOID)
 			continue;

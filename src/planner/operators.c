@@ -24,100 +24,190 @@
 PG_FUNCTION_INFO_V1(ulid_time_support);
 PG_FUNCTION_INFO_V1(ulid_boundary_support);
 
-/* The functions behind an operator and its commutator, by strategy number */
-typedef PGFunction Comparators[BTMaxStrategyNumber + 1][2];
-
-static const Comparators with_time = {
-	[BTLessStrategyNumber] = {ulid_lt_timestamptz, timestamptz_gt_ulid},
-	[BTLessEqualStrategyNumber] = {ulid_le_timestamptz, timestamptz_ge_ulid},
-	[BTGreaterEqualStrategyNumber] = {ulid_ge_timestamptz, timestamptz_le_ulid},
-	[BTGreaterStrategyNumber] = {ulid_gt_timestamptz, timestamptz_lt_ulid}
-};
-
-static const Comparators with_boundary = {
-	[BTLessStrategyNumber] = {ulid_lt_boundary, ulid_boundary_gt_ulid},
-	[BTLessEqualStrategyNumber] = {ulid_le_boundary, ulid_boundary_ge_ulid},
-	[BTEqualStrategyNumber] = {ulid_eq_boundary, ulid_boundary_eq_ulid},
-	[BTGreaterEqualStrategyNumber] = {ulid_ge_boundary, ulid_boundary_le_ulid},
-	[BTGreaterStrategyNumber] = {ulid_gt_boundary, ulid_boundary_lt_ulid}
-};
-
-/* Reads a request to simplify one of these as "id STRATEGY value". */
-static bool
-read_request(Node *request, const Comparators comparators, Expr **id, UlidComparison *cmp)
+/* The C functions behind an operator and behind its commutator */
+typedef struct Comparator
 {
-	FuncExpr   *call = IsA(request, SupportRequestSimplify) ? ((SupportRequestSimplify *) request)->fcall : NULL;
-	PGFunction	function;
+	StrategyNumber strategy;	/* of "id OPERATOR value" */
+	PGFunction	id_first;
+	PGFunction	id_second;
+} Comparator;
 
-	if (call == NULL || list_length(call->args) != 2 || exprType(linitial(call->args)) == exprType(lsecond(call->args)))
+/* Each of these two lists ends with InvalidStrategy. */
+static const Comparator with_time[] = {
+	{BTLessStrategyNumber, ulid_lt_timestamptz, timestamptz_gt_ulid},
+	{BTLessEqualStrategyNumber, ulid_le_timestamptz, timestamptz_ge_ulid},
+	{BTGreaterEqualStrategyNumber, ulid_ge_timestamptz, timestamptz_le_ulid},
+	{BTGreaterStrategyNumber, ulid_gt_timestamptz, timestamptz_lt_ulid},
+	{InvalidStrategy, NULL, NULL}
+};
+
+static const Comparator with_boundary[] = {
+	{BTLessStrategyNumber, ulid_lt_boundary, ulid_boundary_gt_ulid},
+	{BTLessEqualStrategyNumber, ulid_le_boundary, ulid_boundary_ge_ulid},
+	{BTEqualStrategyNumber, ulid_eq_boundary, ulid_boundary_eq_ulid},
+	{BTGreaterEqualStrategyNumber, ulid_ge_boundary, ulid_boundary_le_ulid},
+	{BTGreaterStrategyNumber, ulid_gt_boundary, ulid_boundary_lt_ulid},
+	{InvalidStrategy, NULL, NULL}
+};
+
+/* "id STRATEGY value", whichever way round it was written */
+typedef struct IdComparison
+{
+	Expr	   *id;
+	StrategyNumber strategy;
+	Expr	   *value;
+} IdComparison;
+
+/*
+ * If the request is to simplify a call of one of these comparators, fills in
+ * *result and returns true.  A function is known by the address of its C code,
+ * since a support function can be attached to any function at all.
+ */
+static bool
+read_request(Node *request, const Comparator *comparators, IdComparison *result)
+{
+	FuncExpr   *call;
+	Expr	   *left;
+	Expr	   *right;
+	PGFunction	address;
+
+	if (!IsA(request, SupportRequestSimplify))
 		return false;
-	function = ulid_function_address(call->funcid);
-	for (cmp->strategy = 1; cmp->strategy <= BTMaxStrategyNumber; cmp->strategy++)
-	{
-		int			side = function == comparators[cmp->strategy][1];
+	call = ((SupportRequestSimplify *) request)->fcall;
+	if (list_length(call->args) != 2)
+		return false;
 
-		*id = list_nth(call->args, side);
-		cmp->value = list_nth(call->args, 1 - side);
-		if (function == comparators[cmp->strategy][side])
-			return ulid_objects_exist();
+	/* This spares a comparison of two ids the look-up that follows. */
+	left = linitial(call->args);
+	right = lsecond(call->args);
+	if (exprType((Node *) left) == exprType((Node *) right))
+		return false;
+
+	address = ulid_function_address(call->funcid);
+	for (const Comparator *next = comparators; next->strategy != InvalidStrategy; next++)
+	{
+		if (address == next->id_first)
+			*result = (IdComparison)
+		{
+			left, next->strategy, right
+		};
+/**INDENT** Error@91: Unmatched 'else' */
+		else
+		if (address == next->id_second)
+			*result = (IdComparison)
+		{
+			right, next->strategy, left
+		};
+/**INDENT** Error@93: Unmatched 'else' */
+		else
+		continue;
+		return ulid_objects_exist();
 	}
 	return false;
 }
 
-/* An index on a uuid column serves a condition on its cast to ulid. */
+/*
+ * Returns the condition with which an index on a uuid column can serve a
+ * comparison of that column's cast to ulid, or NIL.
+ */
 static List *
 for_uuid_index(SupportRequestIndexCondition *request)
 {
 	OpExpr	   *clause = (OpExpr *) ulid_as_uuid_condition(request->node);
+	Node	   *indexed;
 
-	if (clause == NULL || !op_in_opfamily(clause->opno, request->opfamily) ||
-		ulid_unlabel(linitial(clause->args)) != ulid_unlabel(list_nth(((OpExpr *) request->node)->args, request->indexarg)))
+	if (clause == NULL || !op_in_opfamily(clause->opno, request->opfamily))
 		return NIL;
+
+	/* Both sides can be uuid columns, and the index may be on the other. */
+	indexed = list_nth(((OpExpr *) request->node)->args, request->indexarg);
+	if (ulid_unlabel(linitial(clause->args)) != ulid_unlabel(indexed))
+		return NIL;
+
 	request->lossy = false;
 	return list_make1(clause);
 }
 
-/* The casts to time have this too.  Calling it loads the library. */
+/* Makes id::timestamptz.  The server does not simplify our result again. */
+static Expr *
+cast_to_time(Expr *id)
+{
+	Expr	   *cast = ulid_make_call(ULID_TO_TIMESTAMPTZ, TIMESTAMPTZOID, list_make1(id));
+
+	if (IsA(id, Const))
+		return (Expr *) eval_const_expressions(NULL, (Node *) cast);
+	return cast;
+}
+
+/*
+ * Restates a comparison of an id with a time so that both sides have types that
+ * an index knows.  The side that has a column is left alone, since that is the
+ * one which may have an index.  Returns NULL if there is nothing to gain.
+ */
+static Expr *
+simplify_with_time(const IdComparison *written)
+{
+	UlidTime	time = {.type = TIMESTAMPTZOID};
+	UlidComparison cmp = {&time, written->strategy, written->value, false};
+
+	if (!ulid_can_bound(&cmp))
+		return NULL;
+
+	if (contain_vars_of_level((Node *) written->id, 0))
+	{
+		List	   *bounds = ulid_make_bounds(&cmp, written->id, true);
+
+		/* An id and a time have no operator for equality. */
+		Assert(list_length(bounds) == 1);
+		return linitial(bounds);
+	}
+
+	if (contain_vars_of_level((Node *) written->value, 0))
+	{
+		time.expr = cast_to_time(written->id);
+		return ulid_compare_time(&time, written->strategy, written->value);
+	}
+	return NULL;
+}
+
+/*
+ * This is the support function of the comparisons of an id with a time, and with
+ * another id.  The casts to time have it too, though it does nothing for them:
+ * calling it makes the server load the library before it plans the query.
+ */
 Datum
 ulid_time_support(PG_FUNCTION_ARGS)
 {
 	Node	   *request = (Node *) PG_GETARG_POINTER(0);
-	UlidTime	time = {.type = TIMESTAMPTZOID};
-	UlidComparison cmp = {.time = &time};
-	Expr	   *id;
-	Node	   *cast;
+	IdComparison written;
 
 	if (IsA(request, SupportRequestIndexCondition) && ulid_objects_exist())
 		PG_RETURN_POINTER(for_uuid_index((SupportRequestIndexCondition *) request));
-	if (!read_request(request, with_time, &id, &cmp) || !ulid_can_bound(&cmp))
-		PG_RETURN_POINTER(NULL);
-
-	/* Leave alone the side that may have an index. */
-	if (contain_vars_of_level((Node *) id, 0))
-		PG_RETURN_POINTER(linitial(ulid_make_bounds(&cmp, id, true)));
-	if (!contain_vars_of_level((Node *) cmp.value, 0))
-		PG_RETURN_POINTER(NULL);
-
-	/* The planner does not simplify the result again. */
-	cast = (Node *) ulid_make_call(ULID_TO_TIMESTAMPTZ, TIMESTAMPTZOID, list_make1(id));
-	time.expr = (Expr *) (IsA(id, Const) ? eval_const_expressions(NULL, cast) : cast);
-	PG_RETURN_POINTER(ulid_compare_time(&time, cmp.strategy, cmp.value));
+	if (read_request(request, with_time, &written))
+		PG_RETURN_POINTER(simplify_with_time(&written));
+	PG_RETURN_POINTER(NULL);
 }
 
 /*
- * A boundary that has since become a constant turns into a plain id too.
- * TimescaleDB depends on that: before it changes compressed rows it simplifies
+ * This is the support function of the comparisons of an id with a boundary.  A
+ * boundary that has become a constant is turned into a plain id.
+ *
+ * TimescaleDB depends on that.  Before it changes compressed rows it simplifies
  * the conditions again, and then takes any constant to be of the column's type.
  */
 Datum
 ulid_boundary_support(PG_FUNCTION_ARGS)
 {
 	Node	   *request = (Node *) PG_GETARG_POINTER(0);
-	UlidComparison cmp;
-	Expr	   *id;
-	Datum		result = ulid_time_support(fcinfo);
+	IdComparison written;
+	const Const *boundary;
 
-	if (!read_request(request, with_boundary, &id, &cmp) || !IsA(cmp.value, Const) || ((Const *) cmp.value)->constisnull)
-		return result;
-	PG_RETURN_POINTER(ulid_compare_id(id, cmp.strategy, DatumGetInt64(((Const *) cmp.value)->constvalue)));
+	if (!read_request(request, with_boundary, &written))
+		return ulid_time_support(fcinfo);
+
+	boundary = (const Const *) written.value;
+	if (!IsA(boundary, Const) || boundary->constisnull)
+		PG_RETURN_POINTER(NULL);
+	PG_RETURN_POINTER(ulid_compare_id(written.id, written.strategy,
+									  DatumGetInt64(boundary->constvalue)));
 }

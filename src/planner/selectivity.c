@@ -24,187 +24,322 @@
 
 PG_FUNCTION_INFO_V1(ulid_ineq_sel);
 
+/* The server's estimate for a window that lies between two values of its sample */
+#define TINY_SELECTIVITY	1e-10
+
+/* How far below zero rounding can take a window's estimate */
+#define ROUNDING_ERROR		0.01
+
 /* "column STRATEGY limit", where the limit is an id or a boundary */
 typedef struct Bound
 {
 	RestrictInfo *info;			/* NULL for a bare clause */
-	List	   *args;
+	List	   *args;			/* the operator's, which identify the clause */
 	Node	   *column;
 	Node	   *limit;
 	StrategyNumber strategy;
 } Bound;
 
-typedef struct Search
+/* The search for the bound that the server has asked about */
+typedef struct BoundSearch
 {
 	PlannerInfo *root;
 	Oid			opno;
-	List	   *args;			/* of the bound that was asked about */
-	Selectivity result;			/* negative until that is found */
-} Search;
+	List	   *args;
+	Selectivity result;			/* negative until it is found */
+} BoundSearch;
 
+static bool search_clause(Node *node, void *context);
+
+/* If the operator is an inequality of an id, fills in all but bound->info. */
 static bool
 read_bound(Oid opno, List *args, Bound *bound)
 {
 	StrategyNumber strategy = ulid_strategy_among(ulid_objects.with_boundary, opno);
-	bool		on_left = true;
+	bool		column_is_first = true;
 
-	if (strategy == InvalidStrategy && (strategy = ulid_strategy_among(ulid_objects.with_ulid, opno)) != InvalidStrategy)
-		on_left = contain_var_clause(linitial(args));
-	if (strategy == InvalidStrategy || strategy == BTEqualStrategyNumber)
+	/* Of two ids, either can be the column. */
+	if (strategy == InvalidStrategy)
+	{
+		strategy = ulid_strategy_among(ulid_objects.with_ulid, opno);
+		if (strategy == InvalidStrategy)
+			return false;
+		column_is_first = contain_var_clause(linitial(args));
+	}
+	if (strategy == BTEqualStrategyNumber)
 		return false;
+
 	bound->args = args;
-	bound->column = list_nth(args, on_left ? 0 : 1);
-	bound->limit = list_nth(args, on_left ? 1 : 0);
-	bound->strategy = on_left ? strategy : BTCommuteStrategyNumber(strategy);
+	if (column_is_first)
+	{
+		bound->column = linitial(args);
+		bound->limit = lsecond(args);
+		bound->strategy = strategy;
+	}
+	else
+	{
+		bound->column = lsecond(args);
+		bound->limit = linitial(args);
+		bound->strategy = BTCommuteStrategyNumber(strategy);
+	}
 	return true;
 }
 
-/* Calling the usual function directly saves starting an executor for it. */
-static Node *
-estimate_boundary(PlannerInfo *root, Node *limit)
-{
-	FuncExpr   *call = (FuncExpr *) limit;
-	Const	   *time;
-
-	if (!IsA(call, FuncExpr) || call->funcid != ulid_objects.functions[ULID_OF_TIMESTAMPTZ] || !IsA(lsecond(call->args), Const))
-		return estimate_expression_value(root, limit);
-	time = (Const *) estimate_expression_value(root, linitial(call->args));
-	if (!IsA(time, Const))
-		return limit;
-	return (Node *) makeConst(ulid_objects.boundary, -1, InvalidOid, sizeof(UlidBoundary), time->constisnull ? 0 :
-							  DirectFunctionCall2(ulid_boundary_of_timestamptz, time->constvalue, lsecond_node(Const, call->args)->constvalue),
-							  time->constisnull, FLOAT8PASSBYVAL);
-}
-
 /*
- * The server cannot interpolate within a histogram bucket of a type it does not
- * know, which would make any narrow window one row.  It interpolates a macaddr as
- * the big-endian number in its 6 bytes, which are the milliseconds of a ulid.  It
- * goes by the type of the expression for that alone; the statistics, their
- * permission checks and the look at the index's ends go by the column underneath.
+ * Has the server's own estimator judge "column STRATEGY id".
+ *
+ * The server cannot interpolate within a histogram bucket of a type that it does
+ * not know, which would make any narrow window one row.  It interpolates a
+ * macaddr as the big-endian number in its 6 bytes, and those are the milliseconds
+ * of a ulid.  So both sides are labelled as macaddr.  The server goes by that
+ * label only to interpolate.  The statistics, their permission checks and its
+ * look at the ends of the index go by the column underneath.
  */
 static Selectivity
-estimate_alone(PlannerInfo *root, const Bound *bound, int relid)
+estimate_as_macaddr(PlannerInfo *root, Node *column, StrategyNumber strategy,
+					Node *id, int relid)
 {
-	static const PGFunction estimators[] = {NULL, scalarltsel, scalarlesel, NULL, scalargesel, scalargtsel};
-	StrategyNumber strategy = bound->strategy;
-	Node	   *limit = bound->limit;
-	bool		is_uuid = getBaseType(exprType(ulid_unlabel(bound->column))) == UUIDOID;
-
-	if (exprType(limit) == ulid_objects.boundary)
-	{
-		Const	   *value = (Const *) estimate_boundary(root, limit);
-		Ulid	   *id = palloc(sizeof(Ulid));
-
-		if (!IsA(value, Const))
-			return DEFAULT_INEQ_SEL;
-		if (value->constisnull)
-			return 0.0;
-		strategy = ulid_boundary_as_id(strategy, DatumGetInt64(value->constvalue), id);
-		limit = (Node *) makeConst(MACADDROID, -1, InvalidOid, ULID_LEN, UlidPGetDatum(id), false, false);
-	}
+	static const PGFunction estimators[] = {
+		[BTLessStrategyNumber] = scalarltsel,
+		[BTLessEqualStrategyNumber] = scalarlesel,
+		[BTGreaterEqualStrategyNumber] = scalargesel,
+		[BTGreaterStrategyNumber] = scalargtsel
+	};
 
 	/* A histogram serves only the operators that it was sorted by. */
-	return DatumGetFloat8(DirectFunctionCall4(estimators[strategy], PointerGetDatum(root),
-											  ObjectIdGetDatum((is_uuid ? ulid_objects.with_uuid : ulid_objects.with_ulid)[strategy]),
-											  PointerGetDatum(list_make2(ulid_relabel(bound->column, MACADDROID), ulid_relabel(limit, MACADDROID))),
+	Oid			column_type = getBaseType(exprType(ulid_unlabel(column)));
+	Oid			opno = ulid_operators_of(column_type)[strategy];
+	List	   *args = list_make2(ulid_relabel(column, MACADDROID),
+								  ulid_relabel(id, MACADDROID));
+
+	Assert(estimators[strategy] != NULL);
+	return DatumGetFloat8(DirectFunctionCall4(estimators[strategy],
+											  PointerGetDatum(root),
+											  ObjectIdGetDatum(opno),
+											  PointerGetDatum(args),
 											  Int32GetDatum(relid)));
 }
 
-/* From what the tightest on each side keeps alone, by the rules that hold for a timestamptz column */
+/* Estimates the share of the rows that one bound keeps. */
+static Selectivity
+estimate_alone(PlannerInfo *root, const Bound *bound, int relid)
+{
+	Const	   *boundary;
+	StrategyNumber strategy;
+	Ulid	   *id;
+	Const	   *limit;
+
+	if (exprType(bound->limit) != ulid_objects.boundary)
+		return estimate_as_macaddr(root, bound->column, bound->strategy, bound->limit, relid);
+
+	boundary = (Const *) estimate_expression_value(root, bound->limit);
+	if (!IsA(boundary, Const))
+		return DEFAULT_INEQ_SEL;
+	if (boundary->constisnull)
+		return 0.0;
+
+	id = palloc(sizeof(Ulid));
+	strategy = ulid_boundary_as_id(bound->strategy, DatumGetInt64(boundary->constvalue), id);
+	limit = makeConst(MACADDROID, -1, InvalidOid, ULID_LEN, UlidPGetDatum(id), false, false);
+	return estimate_as_macaddr(root, bound->column, strategy, (Node *) limit, relid);
+}
+
+/*
+ * Estimates a window from the shares that its two bounds keep, by the rules that
+ * clauselist_selectivity() has for a timestamptz column.
+ */
+static Selectivity
+estimate_window(PlannerInfo *root, Node *column, Selectivity by_lower,
+				Selectivity by_upper)
+{
+	Selectivity overlap;
+
+	if (by_lower == DEFAULT_INEQ_SEL || by_upper == DEFAULT_INEQ_SEL)
+		return DEFAULT_RANGE_INEQ_SEL;
+
+	/* Each bound has left out the NULLs, so they were taken off twice. */
+	overlap = by_lower + by_upper - 1.0;
+	overlap += nulltestsel(root, IS_NULL, column, 0, JOIN_INNER, NULL);
+
+	/* Bounds that far out of order suggest that the statistics are wrong. */
+	if (overlap < -ROUNDING_ERROR)
+		return DEFAULT_RANGE_INEQ_SEL;
+	if (overlap < TINY_SELECTIVITY)
+		return TINY_SELECTIVITY;
+	return Min(overlap, 1.0);
+}
+
+/* Estimates bounds on one column, of which the tightest on each side counts. */
 static Selectivity
 estimate_together(PlannerInfo *root, List *bounds)
 {
-	Selectivity kept[2] = {1.0, 1.0};	/* by the lower, and by the upper */
-	bool		bounded[2] = {false, false};
-	Selectivity overlap;
+	const Bound *first = linitial(bounds);
+	Selectivity by_lower = 1.0;
+	Selectivity by_upper = 1.0;
+	bool		has_lower = false;
+	bool		has_upper = false;
 	ListCell   *cell;
 
 	foreach(cell, bounds)
 	{
-		int			side = ((Bound *) lfirst(cell))->strategy < BTEqualStrategyNumber;
-		Selectivity alone = estimate_alone(root, lfirst(cell), 0);
+		const Bound *bound = lfirst(cell);
+		Selectivity alone = estimate_alone(root, bound, 0);
 
-		kept[side] = Min(kept[side], alone);
-		bounded[side] = true;
+		if (bound->strategy < BTEqualStrategyNumber)
+		{
+			by_upper = Min(by_upper, alone);
+			has_upper = true;
+		}
+		else
+		{
+			by_lower = Min(by_lower, alone);
+			has_lower = true;
+		}
 	}
-	if (!bounded[0] || !bounded[1])
-		return kept[0] * kept[1];
-	if (kept[0] == DEFAULT_INEQ_SEL || kept[1] == DEFAULT_INEQ_SEL)
-		return DEFAULT_RANGE_INEQ_SEL;
 
-	/* Each bound has left out the NULLs. */
-	overlap = kept[0] + kept[1] - 1.0 + nulltestsel(root, IS_NULL, ((Bound *) linitial(bounds))->column, 0, JOIN_INNER, NULL);
-	if (overlap < -0.01)
-		return DEFAULT_RANGE_INEQ_SEL;	/* the statistics must be off */
-	return Min(Max(overlap, 1e-10), 1.0);
+	if (!has_lower)
+		return by_upper;
+	if (!has_upper)
+		return by_lower;
+	return estimate_window(root, first->column, by_lower, by_upper);
 }
 
-static bool search_clause(Node *node, void *context);
-
-/* A partial index's predicate stands in for a condition at the top that equals it. */
+/* Gives the first of a column's bounds the estimate of them all, and the rest 1. */
 static void
-search_list(Search *search, List *clauses, bool at_top)
+answer_for_column(BoundSearch *search, List *bounds)
+{
+	const Bound *first = linitial(bounds);
+	Selectivity answer = 1.0;
+	ListCell   *cell;
+
+	/*
+	 * A bare clause has no cache, so this runs again for each of them.  Only
+	 * the run that is for the first needs the estimate.
+	 */
+	if (first->info != NULL || first->args == search->args)
+		answer = estimate_together(search->root, bounds);
+
+	foreach(cell, bounds)
+	{
+		const Bound *bound = lfirst(cell);
+
+		if (bound->info != NULL)
+		{
+			bound->info->norm_selec = answer;
+			bound->info->outer_selec = answer;
+		}
+		if (bound->args == search->args)
+			search->result = answer;
+		answer = 1.0;
+	}
+}
+
+/* Answers for the bounds of one AND list, a column at a time. */
+static void
+answer_for_bounds(BoundSearch *search, List *bounds)
+{
+	while (bounds != NIL)
+	{
+		const Bound *first = linitial(bounds);
+		List	   *on_column = NIL;
+		List	   *others = NIL;
+		ListCell   *cell;
+
+		foreach(cell, bounds)
+		{
+			Bound	   *bound = lfirst(cell);
+
+			if (equal(bound->column, first->column))
+				on_column = lappend(on_column, bound);
+			else
+				others = lappend(others, bound);
+		}
+		answer_for_column(search, on_column);
+		bounds = others;
+	}
+}
+
+/*
+ * Is this the clause that the server has asked about?  Among a relation's own
+ * restrictions, "at_top", an equal one counts too: the server estimates a partial
+ * index's predicate in place of the restriction that it makes needless.
+ */
+static bool
+is_asked_about(const BoundSearch *search, const OpExpr *op, bool at_top)
+{
+	if (op->opno != search->opno)
+		return false;
+	if (op->args == search->args)
+		return true;
+	return at_top && equal(op->args, search->args);
+}
+
+/*
+ * Looks at one clause of an AND list, which may be bare or in a RestrictInfo.
+ * Returns it as a Bound if it is one that has no estimate yet, or else NULL.
+ */
+static Bound *
+search_member(BoundSearch *search, Node *member, bool at_top)
+{
+	Bound		bound = {0};
+	OpExpr	   *op = (OpExpr *) member;
+
+	if (IsA(member, RestrictInfo))
+	{
+		bound.info = (RestrictInfo *) member;
+		op = (OpExpr *) bound.info->clause;
+	}
+
+	if (!IsA(op, OpExpr))
+	{
+		/* The server estimates an OR by its copy that has RestrictInfos. */
+		if (bound.info != NULL && bound.info->orclause != NULL)
+			search_clause((Node *) bound.info->orclause, search);
+		else
+			search_clause((Node *) op, search);
+		return NULL;
+	}
+
+	if (bound.info != NULL && bound.info->norm_selec >= 0)
+	{
+		if (is_asked_about(search, op, at_top))
+			search->result = bound.info->norm_selec;
+		return NULL;
+	}
+
+	if (!read_bound(op->opno, op->args, &bound))
+		return NULL;
+	if (contain_var_clause(bound.limit) || contain_volatile_functions(bound.limit))
+		return NULL;
+	return ULID_COPY(&bound);
+}
+
+/* Answers for the bounds in an AND list, and in those nested within it. */
+static void
+search_list(BoundSearch *search, List *clauses, bool at_top)
 {
 	List	   *bounds = NIL;
 	ListCell   *cell;
 
 	CHECK_FOR_INTERRUPTS();
+	check_stack_depth();
 	foreach(cell, clauses)
 	{
-		RestrictInfo *info = IsA(lfirst(cell), RestrictInfo) ? lfirst(cell) : NULL;
-		OpExpr	   *op = info ? (OpExpr *) info->clause : lfirst(cell);
-		Bound		bound = {.info = info};
+		Bound	   *bound = search_member(search, lfirst(cell), at_top);
 
-		if (!IsA(op, OpExpr))
-			search_clause(info && info->orclause ? (Node *) info->orclause : (Node *) op, search);
-		else if (info != NULL && info->norm_selec >= 0)
-		{
-			if (op->opno == search->opno && (op->args == search->args || (at_top && equal(op->args, search->args))))
-				search->result = info->norm_selec;
-		}
-		else if (read_bound(op->opno, op->args, &bound) && !contain_var_clause(bound.limit) && !contain_volatile_functions(bound.limit))
-			bounds = lappend(bounds, ULID_COPY(&bound));
+		if (bound != NULL)
+			bounds = lappend(bounds, bound);
 	}
-
-	while (bounds != NIL)
-	{
-		List	   *range = NIL;
-		List	   *others = NIL;
-		Bound	   *first = linitial(bounds);
-		Selectivity answer;
-
-		foreach(cell, bounds)
-		{
-			List	  **list = equal(((Bound *) lfirst(cell))->column, first->column) ? &range : &others;
-
-			*list = lappend(*list, lfirst(cell));
-		}
-
-		/*
-		 * Bare clauses have no cache, so they are worked out only when the
-		 * first is asked about.
-		 */
-		answer = first->info != NULL || first->args == search->args ? estimate_together(search->root, range) : 1.0;
-		foreach(cell, range)
-		{
-			Bound	   *bound = lfirst(cell);
-
-			if (bound->info != NULL)
-				bound->info->norm_selec = bound->info->outer_selec = answer;
-			if (bound->args == search->args)
-				search->result = answer;
-			answer = 1.0;
-		}
-		bounds = others;
-	}
+	answer_for_bounds(search, bounds);
 }
 
+/* Finds the AND lists under the ORs, NOTs and tests like IS TRUE of a clause. */
 static bool
 search_clause(Node *node, void *context)
 {
 	if (node == NULL)
 		return false;
+
 	if (is_andclause(node))
 		search_list(context, ((BoolExpr *) node)->args, false);
 	else if (IsA(node, RestrictInfo))
@@ -214,31 +349,50 @@ search_clause(Node *node, void *context)
 	return false;
 }
 
+/* Searches all the conditions in which a bound on this relation can stand. */
+static void
+search_relation(BoundSearch *search, int relid)
+{
+	PlannerInfo *root = search->root;
+	RelOptInfo *rel;
+
+	/* An outer join has a number too, but no relation. */
+	if (relid >= root->simple_rel_array_size || root->simple_rel_array[relid] == NULL)
+		return;
+
+	rel = root->simple_rel_array[relid];
+	search_list(search, rel->baserestrictinfo, true);
+	search_list(search, rel->joininfo, false);
+	if (rel->reloptkind == RELOPT_BASEREL)
+		search_list(search, (List *) root->parse->havingQual, false);
+}
+
+/* This is the restriction estimator of <, <=, >= and > on an id. */
 Datum
 ulid_ineq_sel(PG_FUNCTION_ARGS)
 {
-	Search		search = {(PlannerInfo *) PG_GETARG_POINTER(0), PG_GETARG_OID(1), (List *) PG_GETARG_POINTER(2), -1.0};
-	PlannerInfo *root = search.root;
-	int			relid = PG_GETARG_INT32(3);
+	PlannerInfo *root = (PlannerInfo *) PG_GETARG_POINTER(0);
+	Oid			opno = PG_GETARG_OID(1);
+	List	   *args = (List *) PG_GETARG_POINTER(2);
+	int			only_relid = PG_GETARG_INT32(3);
+	BoundSearch search = {root, opno, args, -1.0};
 	Bitmapset  *relids;
 	Bound		bound;
 
 	/* Anyone can attach an estimator to any operator, so check this one. */
-	if (!ulid_objects_exist() || !read_bound(search.opno, search.args, &bound))
+	if (!ulid_objects_exist() || !read_bound(opno, args, &bound))
 		PG_RETURN_FLOAT8(DEFAULT_INEQ_SEL);
 
-	/* An outer join has a number too, but no relation. */
 	relids = pull_varnos(root, bound.column);
-	for (int i = -1; (i = bms_next_member(relids, i)) >= 0 && i < root->simple_rel_array_size;)
+	for (int relid = bms_next_member(relids, -1); relid >= 0;
+		 relid = bms_next_member(relids, relid))
 	{
-		RelOptInfo *rel = root->simple_rel_array[i];
-
-		if (rel == NULL || (relid != 0 && relid != i))
-			continue;
-		search_list(&search, rel->baserestrictinfo, true);
-		search_list(&search, rel->joininfo, false);
-		if (rel->reloptkind == RELOPT_BASEREL)
-			search_list(&search, (List *) root->parse->havingQual, false);
+		if (only_relid == 0 || only_relid == relid)
+			search_relation(&search, relid);
 	}
-	PG_RETURN_FLOAT8(search.result >= 0 ? search.result : estimate_alone(root, &bound, relid));
+
+	/* A bound that stands in no AND list has no others to pair with. */
+	if (search.result < 0)
+		search.result = estimate_alone(root, &bound, only_relid);
+	PG_RETURN_FLOAT8(search.result);
 }
