@@ -221,7 +221,8 @@ compare("a dump without USAGE on the extension's schema", $whole, sub {
 	sql($node, "CREATE SCHEMA extensions;
 		CREATE EXTENSION $type SCHEMA extensions;
 		GRANT USAGE ON SCHEMA extensions TO owner;
-		ALTER DATABASE changed SET search_path = public, extensions", 'changed');
+		ALTER DATABASE changed SET search_path = public, extensions",
+		'changed');
 	create_tables('changed');
 	sql($node, 'REVOKE USAGE ON SCHEMA extensions FROM owner', 'changed');
 	dump_as('owner', 'changed');

@@ -144,7 +144,7 @@ if ($node->pg_version >= 16)
 # These leave nothing that the planner could mistake, on any server.
 for (
 	[ 'the values are exact', "timestamptz(3) $generated", 'timestamptz' ],
-	[ 'the new type rounds too', "timestamptz(0) $generated", 'timestamptz(2)' ],
+	[ 'the new type rounds', "timestamptz(0) $generated", 'timestamptz(2)' ],
 	[ 'the column is not generated', 'timestamptz(0)', 'timestamptz' ],
 	[   'the column is not the time of an id',
 		"timestamp(0) GENERATED ALWAYS AS (id::timestamp + '1 day') STORED",

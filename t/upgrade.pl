@@ -1,4 +1,5 @@
-# pg_upgrade, from the installation under $ULID_OLD_INSTALL or else from this one.
+# pg_upgrade, from the installation under $ULID_OLD_INSTALL or else from this
+# one.
 use strict;
 use warnings;
 
@@ -50,7 +51,8 @@ my $new = upgraded(upgraded($old, 'between'), 'new');
 check_restored($new, 'original', $fingerprint);
 
 in_original($new, "SET ROLE owner; $after_upgrade");
-is(in_original($new, $domains), $domains_before, 'the domains are as they were');
+is(in_original($new, $domains),
+	$domains_before, 'the domains are as they were');
 is(in_original($new, 'TABLE batches'),
 	lc($low) . "|$high|[$low,$high)", 'and so are their values');
 

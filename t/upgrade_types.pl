@@ -18,7 +18,8 @@ sql($node, q{
 	CREATE DOMAIN bad_uuid AS uuid DEFAULT gen_ordered_ulid();
 	CREATE DOMAIN bad_from_uuid AS ulid DEFAULT gen_random_uuid();
 	CREATE DOMAIN bad_from_text AS ulid DEFAULT current_setting('app.id');
-	CREATE DOMAIN bad_lower_text AS ulid_lower DEFAULT current_setting('app.id');
+	CREATE DOMAIN bad_lower_text AS ulid_lower
+		DEFAULT current_setting('app.id');
 	CREATE DOMAIN bad_array AS ulid_lower[] DEFAULT ARRAY[gen_ulid()];
 	CREATE DOMAIN bad_operator AS ulid_lower
 		CHECK (VALUE <> '00000000000000000000000000');
