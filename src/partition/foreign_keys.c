@@ -1,24 +1,12 @@
 /*
  * foreign_keys.c
- *	  The foreign keys of a partition that is to be dropped, and their rows.
+ *	  The foreign keys of a table, and the locks that they bring with them.
  *
- * DETACH looks for referring rows with a query that is subject to the caller's
- * row security, so it can miss some and leave orphans.  Where that could happen
- * we look first, in the way of a foreign key's own triggers.
+ * A key between partitioned tables has many rows in pg_constraint.  Besides the
+ * one that the user made, there is a copy for each partition at either end,
+ * whose conparentid names the row that it was copied from.
  */
 #include "postgres.h"
-
-#include "access/sysattr.h"
-#include "catalog/partition.h"
-#include "catalog/pg_class.h"
-#include "nodes/makefuncs.h"
-#include "optimizer/optimizer.h"
-#include "utils/builtins.h"
-#include "utils/guc.h"
-#include "utils/lsyscache.h"
-#include "utils/partcache.h"
-#include "utils/rls.h"
-#include "utils/ruleutils.h"
 
 #include "partition/partition.h"
 
@@ -108,7 +96,7 @@ is_on_referring_partition(Form_pg_constraint key)
 
 /*
  * Return the locks that ATTACH PARTITION takes at the other ends of a parent's
- * keys.  They follow CloneFkReferencing() and CloneFkReferenced() in the server.
+ * keys.  See CloneFkReferencing() and CloneFkReferenced() in the server.
  */
 List *
 ulid_key_locks_to_attach(Oid parent)
@@ -190,72 +178,4 @@ ulid_key_locks_to_drop(List *partitions)
 		locks = ulid_add_tree_locks(locks, lfirst_oid(cell), AccessShareLock);
 	}
 	return locks;
-}
-
-/*
- * A key includes every column that its table is partitioned on.  So the
- * partition's constraint tells which rows refer to it, and its own rows need not
- * be read.  The parts for other columns come from above that table, and hold
- * for all its rows.
- */
-static char *
-query_for_referring_rows(const UlidForeignKey *key)
-{
-	Oid			table = key->form->conrelid;
-	Oid			partition = key->form->confrelid;
-	int			settings = ulid_restrict_search_path();
-	char	   *constraint;
-	Bitmapset  *keyed = NULL;
-	List	   *bounds = NIL;
-	ListCell   *cell;
-	StringInfoData columns;
-
-	initStringInfo(&columns);
-	for (int i = 0; i < key->ncolumns; i++)
-		appendStringInfo(&columns, "%s%s::%s AS %s", i > 0 ? ", " : "",
-						 quote_identifier(get_attname(table, key->referring[i], false)),
-						 format_type_with_typemod(getBaseType(get_atttype(partition, key->referenced[i])), -1),
-						 quote_identifier(get_attname(partition, key->referenced[i], false)));
-	for (int i = 0; i < key->ncolumns; i++)
-		keyed = bms_add_member(keyed, key->referenced[i] - FirstLowInvalidHeapAttributeNumber);
-	foreach(cell, make_ands_implicit(get_partition_qual_relid(partition)))
-	{
-		Bitmapset  *used = NULL;
-
-		pull_varattnos(lfirst(cell), 1, &used);
-		if (bms_is_subset(used, keyed))
-			bounds = lappend(bounds, lfirst(cell));
-	}
-	constraint = deparse_expression((Node *) make_ands_explicit(bounds), deparse_context_for("k", partition), false, false);
-	AtEOXact_GUC(false, settings);
-
-	return psprintf("SELECT FROM (SELECT %s FROM %s%s) k WHERE (k.*) IS NOT NULL AND %s LIMIT 1", columns.data,
-					get_rel_relkind(table) == RELKIND_PARTITIONED_TABLE ? "" : "ONLY ",
-					ulid_quoted_name(table), constraint);
-}
-
-void
-ulid_refuse_referring_rows(Oid partition, List *keys)
-{
-	ListCell   *cell;
-
-	foreach(cell, keys)
-	{
-		Form_pg_constraint form = lfirst(cell);
-		UlidForeignKey *key = ulid_foreign_key(form->oid);
-		Oid			table = key->form->conrelid;
-		bool		to_itself = list_member_oid(get_partition_ancestors(partition), table);
-
-		/* DETACH would find the rows of a key to itself, but not explain. */
-		if ((to_itself || check_enable_rls(table, InvalidOid, true) == RLS_ENABLED ||
-			 check_enable_rls(partition, InvalidOid, true) == RLS_ENABLED) && ulid_finds_row(table, query_for_referring_rows(key)))
-			ereport(ERROR,
-					(errcode(ERRCODE_FOREIGN_KEY_VIOLATION),
-					 errmsg("removing partition \"%s\" violates foreign key constraint \"%s\"",
-							get_rel_name(partition), NameStr(ulid_original_key(key->form)->conname)),
-					 errdetail("Table \"%s\" has rows that refer to it.", get_rel_name(table)),
-					 to_itself ?
-					 errhint("Rows in the partition itself count too. Delete them, or set their references to NULL.") :
-					 errhint("Row security may hide those rows from you.")));
-	}
 }

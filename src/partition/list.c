@@ -1,6 +1,6 @@
 /*
  * list.c
- *	  Read a table's partitions, and the times that they hold.
+ *	  ulid_partitions(): read a table's partitions and the times that they hold.
  */
 #include "postgres.h"
 
@@ -10,6 +10,7 @@
 #include "partitioning/partbounds.h"
 #include "partitioning/partdesc.h"
 #include "utils/fmgroids.h"
+#include "utils/lsyscache.h"
 #include "utils/partcache.h"
 #include "utils/rel.h"
 #include "utils/timestamp.h"
@@ -20,24 +21,37 @@
 
 PG_FUNCTION_INFO_V1(ulid_partitions);
 
-/* Returns the key column. */
+/* Is this a range on one column, whose values are 16 bytes in time order? */
+static bool
+is_range_of_ids(PartitionKey key)
+{
+	FmgrInfo   *comparator = &key->partsupfunc[0];
+
+	if (key->strategy != PARTITION_STRATEGY_RANGE || key->partnatts != 1)
+		return false;
+
+	/* An expression has no column number. */
+	if (key->partattrs[0] == InvalidAttrNumber)
+		return false;
+
+	/* The comparator settles the type, under any domain, and its order. */
+	return comparator->fn_addr == ulid_cmp || comparator->fn_oid == F_UUID_CMP;
+}
+
+/* Return the id column that a table is partitioned on, or raise an error. */
 static AttrNumber
-check_key(Relation rel)
+key_column(Relation rel)
 {
 	PartitionKey key;
 
 	if (rel->rd_rel->relkind != RELKIND_PARTITIONED_TABLE)
 		ereport(ERROR,
 				(errcode(ERRCODE_WRONG_OBJECT_TYPE),
-				 errmsg("\"%s\" is not a partitioned table", RelationGetRelationName(rel))));
+				 errmsg("\"%s\" is not a partitioned table",
+						RelationGetRelationName(rel))));
 
-	/*
-	 * The comparator settles both the type, through any domain, and its
-	 * order.
-	 */
 	key = RelationGetPartitionKey(rel);
-	if (key->strategy != PARTITION_STRATEGY_RANGE || key->partnatts != 1 ||
-		key->partattrs[0] == InvalidAttrNumber || (key->partsupfunc[0].fn_addr != ulid_cmp && key->partsupfunc[0].fn_oid != F_UUID_CMP))
+	if (!is_range_of_ids(key))
 		ereport(ERROR,
 				(errcode(ERRCODE_WRONG_OBJECT_TYPE),
 				 errmsg("table \"%s\" is not partitioned by range on one ulid or uuid column",
@@ -48,104 +62,164 @@ check_key(Relation rel)
 static UlidEdge
 read_edge(PartitionBoundInfo bounds, int i)
 {
-	UlidEdge	edge = {.infinite = bounds->kind[i][0]};
+	UlidEdge	edge = {0};
 
-	if (bounds->kind[i][0] == PARTITION_RANGE_DATUM_VALUE)
+	edge.kind = bounds->kind[i][0];
+	if (edge.kind == PARTITION_RANGE_DATUM_VALUE)
 		edge.id = *DatumGetUlidP(bounds->datums[i][0]);
 	return edge;
 }
 
-/* The result is current whatever the transaction's snapshot.  The lock is kept. */
-void
-ulid_read_parent(UlidParent *parent, Oid relid, LOCKMODE lock)
+/*
+ * Return a UlidPartition for each partition but the default, oldest first.
+ *
+ * The server keeps all the distinct bounds in one sorted array.  indexes[i] is
+ * the partition that lies between bounds i - 1 and i, or -1 for a gap.
+ */
+static List *
+read_partitions(PartitionDesc description)
 {
-	Relation	rel = try_relation_open(relid, lock);
-	AttrNumber	key;
-	PartitionDesc description;
-	PartitionBoundInfo bounds;
-	ListCell   *cell;
+	PartitionBoundInfo bounds = description->boundinfo;
+	List	   *partitions = NIL;
 
-	if (rel == NULL)
-		ereport(ERROR,
-				(errcode(ERRCODE_UNDEFINED_TABLE),
-				 errmsg("relation with OID %u does not exist", relid)));
-	key = check_key(rel);
+	if (bounds == NULL)
+		return NIL;
 
-	description = RelationGetPartitionDesc(rel, false);
-	bounds = description->boundinfo;
-	*parent = (UlidParent)
-	{
-		relid, key, NIL, get_default_oid_from_partdesc(description)
-	};
-
-	/* Each bound is listed with the partition that ends at it, if any. */
-	for (int i = 1; bounds != NULL && i < bounds->ndatums; i++)
+	for (int i = 1; i < bounds->ndatums; i++)
 	{
 		UlidPartition *partition;
 
 		if (bounds->indexes[i] < 0)
 			continue;
-		partition = palloc(sizeof(UlidPartition));
+
+		partition = palloc0(sizeof(UlidPartition));
 		partition->relid = description->oids[bounds->indexes[i]];
 		partition->lower = read_edge(bounds, i - 1);
 		partition->upper = read_edge(bounds, i);
-		partition->detaching = description->detached_exist;
-		parent->partitions = lappend(parent->partitions, partition);
+		partitions = lappend(partitions, partition);
 	}
-	relation_close(rel, NoLock);
-
-	/*
-	 * Apart from that loop, since reading a catalog may replace the
-	 * description
-	 */
-	foreach(cell, parent->partitions)
-	{
-		UlidPartition *partition = lfirst(cell);
-
-		partition->detaching = partition->detaching && PartitionHasPendingDetach(partition->relid);
-	}
-}
-
-TimestampTz
-ulid_partition_since(const UlidPartition *partition)
-{
-	return partition->lower.infinite ? DT_NOBEGIN : ulid_get_time(&partition->lower.id);
-}
-
-/* Later than every id it can hold, so a bound inside a millisecond rounds up */
-TimestampTz
-ulid_partition_until(const UlidPartition *partition)
-{
-	const Ulid *id = &partition->upper.id;
-	Ulid		first;
-
-	if (partition->upper.infinite)
-		return DT_NOEND;
-	ulid_set_first_of(&first, ulid_get_ms(id));
-	return ulid_get_time(id) + (ulid_compare(id, &first) > 0 ? ULID_USECS_PER_MS : 0);
+	return partitions;
 }
 
 static void
-return_row(FunctionCallInfo fcinfo, Oid relid, const UlidPartition *range)
+mark_detaching(List *partitions)
 {
-	ReturnSetInfo *result = (ReturnSetInfo *) fcinfo->resultinfo;
-	Datum		values[3] = {ObjectIdGetDatum(relid)};
-	bool		nulls[3] = {false, range == NULL, range == NULL};
+	ListCell   *cell;
 
-	if (range != NULL)
+	foreach(cell, partitions)
 	{
-		values[1] = TimestampTzGetDatum(ulid_partition_since(range));
-		values[2] = TimestampTzGetDatum(ulid_partition_until(range));
+		UlidPartition *partition = lfirst(cell);
+
+		partition->detaching = PartitionHasPendingDetach(partition->relid);
 	}
-	tuplestore_putvalues(result->setResult, result->setDesc, values, nulls);
 }
 
+/*
+ * Lock a table, check that it is partitioned on an id, and fill in *parent.
+ * The lock is kept.  Pass NoLock if the caller holds one.
+ *
+ * The partitions come from the relation cache, so they are current whatever the
+ * transaction's snapshot.  A query on the catalogs would not be.
+ */
+void
+ulid_read_parent(UlidParent *parent, Oid relid, LOCKMODE lock)
+{
+	Relation	rel = try_relation_open(relid, lock);
+	PartitionDesc description;
+
+	if (rel == NULL)
+		ereport(ERROR,
+				(errcode(ERRCODE_UNDEFINED_TABLE),
+				 errmsg("relation with OID %u does not exist", relid)));
+
+	parent->relid = relid;
+	parent->key = key_column(rel);
+
+	/* Ask for the partitions whose detach is pending too. */
+	description = RelationGetPartitionDesc(rel, false);
+	parent->partitions = read_partitions(description);
+	parent->default_partition = get_default_oid_from_partdesc(description);
+
+	/* This comes last, since reading a catalog may replace the description. */
+	if (description->detached_exist)
+		mark_detaching(parent->partitions);
+
+	relation_close(rel, NoLock);
+}
+
+/* Return the time of the first id that a partition can hold. */
+TimestampTz
+ulid_partition_since(const UlidPartition *partition)
+{
+	if (partition->lower.kind != PARTITION_RANGE_DATUM_VALUE)
+		return DT_NOBEGIN;
+	return ulid_get_time(&partition->lower.id);
+}
+
+/* Return the first time that is later than every id a partition can hold. */
+TimestampTz
+ulid_partition_until(const UlidPartition *partition)
+{
+	const Ulid *bound = &partition->upper.id;
+	TimestampTz until;
+	Ulid		first;
+
+	if (partition->upper.kind != PARTITION_RANGE_DATUM_VALUE)
+		return DT_NOEND;
+	until = ulid_get_time(bound);
+
+	/* A bound such as ulid_max(t) leaves some ids of t in the partition. */
+	ulid_set_first_of(&first, ulid_get_ms(bound));
+	if (ulid_compare(bound, &first) > 0)
+		until += ULID_USECS_PER_MS;
+	return until;
+}
+
+/*
+ * Raise an error if a partition's detach is pending.  A job can do nothing
+ * right with it: it takes no new rows, yet its range is not free for another,
+ * and whoever is detaching it wants to keep its rows.
+ */
+void
+ulid_refuse_detaching(const UlidParent *parent, const UlidPartition *partition)
+{
+	if (partition->detaching)
+		ereport(ERROR,
+				(errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+				 errmsg("partition \"%s\" is being detached",
+						get_rel_name(partition->relid)),
+				 errhint("Wait for that to end. If it was interrupted, run: "
+						 "ALTER TABLE %s DETACH PARTITION %s FINALIZE",
+						 ulid_quoted_name(parent->relid),
+						 ulid_quoted_name(partition->relid))));
+}
+
+/* Add the row (partition, since, until) to a function's result. */
 void
 ulid_return_partition(FunctionCallInfo fcinfo, const UlidPartition *partition)
 {
-	return_row(fcinfo, partition->relid, partition);
+	ReturnSetInfo *result = (ReturnSetInfo *) fcinfo->resultinfo;
+	Datum		values[3];
+	bool		nulls[3] = {false, false, false};
+
+	values[0] = ObjectIdGetDatum(partition->relid);
+	values[1] = TimestampTzGetDatum(ulid_partition_since(partition));
+	values[2] = TimestampTzGetDatum(ulid_partition_until(partition));
+	tuplestore_putvalues(result->setResult, result->setDesc, values, nulls);
 }
 
+/* Add such a row for the default partition, which has no times. */
+static void
+return_default_partition(FunctionCallInfo fcinfo, Oid relid)
+{
+	ReturnSetInfo *result = (ReturnSetInfo *) fcinfo->resultinfo;
+	Datum		values[3] = {ObjectIdGetDatum(relid)};
+	bool		nulls[3] = {false, true, true};
+
+	tuplestore_putvalues(result->setResult, result->setDesc, values, nulls);
+}
+
+/* ulid_partitions(parent) */
 Datum
 ulid_partitions(PG_FUNCTION_ARGS)
 {
@@ -158,11 +232,11 @@ ulid_partitions(PG_FUNCTION_ARGS)
 	{
 		UlidPartition *partition = lfirst(cell);
 
-		/* New queries no longer see it either. */
+		/* New queries on the parent leave out one that is being detached. */
 		if (!partition->detaching)
 			ulid_return_partition(fcinfo, partition);
 	}
 	if (OidIsValid(parent.default_partition))
-		return_row(fcinfo, parent.default_partition, NULL);
+		return_default_partition(fcinfo, parent.default_partition);
 	return (Datum) 0;
 }

@@ -1,38 +1,60 @@
 /*
  * partition.h
  *	  The partitions of a table that is partitioned by range on an id.
+ *
+ * The three SQL functions are in list.c, create.c and drop.c.  A call of one of
+ * the last two is a "job", and has three stages.  It plans its work from the
+ * bounds of the partitions that exist.  It takes every lock that the work
+ * needs, as locking.c explains.  Then it runs ordinary SQL statements.
  */
 #ifndef ULID_PARTITION_H
 #define ULID_PARTITION_H
 
+#include "nodes/parsenodes.h"
 #include "nodes/pg_list.h"
 #include "storage/lockdefs.h"
 
 #include "catalog.h"
 
-/* A partition's bound */
+/* One bound of a partition */
 typedef struct UlidEdge
 {
-	int			infinite;		/* -1 for MINVALUE, 1 for MAXVALUE, else 0 */
-	Ulid		id;				/* if it is finite */
+	PartitionRangeDatumKind kind;	/* MINVALUE, a value or MAXVALUE */
+	Ulid		id;				/* the value, if there is one */
 } UlidEdge;
 
-/* The ids from lower up to, but without, upper */
+/* A partition holds the ids from lower up to, but without, upper. */
 typedef struct UlidPartition
 {
-	Oid			relid;
+	Oid			relid;			/* InvalidOid until it has been created */
 	UlidEdge	lower;
 	UlidEdge	upper;
-	bool		detaching;		/* by DETACH ... CONCURRENTLY */
+	bool		detaching;		/* is DETACH ... CONCURRENTLY pending? */
 } UlidPartition;
 
+/* A partitioned table, as ulid_read_parent() found it */
 typedef struct UlidParent
 {
 	Oid			relid;
-	AttrNumber	key;
-	List	   *partitions;		/* in the order of their ids */
-	Oid			default_partition;	/* not among those */
+	AttrNumber	key;			/* the column that it is partitioned on */
+	List	   *partitions;		/* of UlidPartition, oldest first */
+	Oid			default_partition;	/* not in that list; InvalidOid if none */
 } UlidParent;
+
+/* A way to divide time into periods, such as the days of New York */
+typedef struct UlidCalendar
+{
+	const char *unit;			/* as date_trunc() takes it */
+	Interval	step;			/* one such unit */
+	Datum		zone;			/* the time zone's name, as text */
+} UlidCalendar;
+
+/* A period lasts from start up to, but without, end. */
+typedef struct UlidPeriod
+{
+	TimestampTz start;
+	TimestampTz end;
+} UlidPeriod;
 
 /* A lock on a table, which a job needs */
 typedef struct UlidLock
@@ -48,31 +70,33 @@ typedef struct UlidLock
  */
 typedef List *(*UlidJobPlanner) (const UlidParent *parent, void *job);
 
-/* See ulid_try(). */
+/* These are the arguments of ulid_try(). */
 typedef bool (*UlidStep) (void *arg);
 typedef bool (*UlidErrorFilter) (const ErrorData *error);
 
-typedef struct UlidCalendar
-{
-	const char *unit;
-	Interval	step;
-	Datum		zone;			/* text */
-} UlidCalendar;
+/* attach.c */
+extern bool ulid_add_partition(const UlidParent *parent,
+							   UlidPartition *partition, const char *label);
 
 /* calendar.c */
 extern UlidCalendar ulid_calendar(const char *unit, Datum zone);
+extern UlidPeriod ulid_period_of(const UlidCalendar *calendar,
+								 TimestampTz time);
+extern char *ulid_period_label(const UlidCalendar *calendar, TimestampTz time);
 
-/* The period that t lies in is from *start up to, but without, the result. */
-extern TimestampTz ulid_period_of(const UlidCalendar *calendar, TimestampTz t, TimestampTz *start);
-
-/* The local date, and for hours the hour too, as part of a name */
-extern char *ulid_period_label(const UlidCalendar *calendar, TimestampTz t);
+/* foreign_keys.c */
+extern List *ulid_keys_referring_to(Oid partition);
+extern List *ulid_key_locks_to_attach(Oid parent);
+extern List *ulid_key_locks_to_drop(List *partitions);
 
 /* list.c */
 extern void ulid_read_parent(UlidParent *parent, Oid relid, LOCKMODE lock);
 extern TimestampTz ulid_partition_since(const UlidPartition *partition);
 extern TimestampTz ulid_partition_until(const UlidPartition *partition);
-extern void ulid_return_partition(FunctionCallInfo fcinfo, const UlidPartition *partition);
+extern void ulid_refuse_detaching(const UlidParent *parent,
+								  const UlidPartition *partition);
+extern void ulid_return_partition(FunctionCallInfo fcinfo,
+								  const UlidPartition *partition);
 
 /* lock_list.c */
 extern List *ulid_partition_tree(Oid relid);
@@ -85,27 +109,29 @@ extern bool ulid_same_locks(List *a, List *b);
 extern bool ulid_lock_for_job(UlidParent *parent, Oid relid,
 							  UlidJobPlanner plan, void *job);
 
-/* waiting.c */
-extern bool ulid_lock_harmlessly(const UlidLock *lock);
-extern bool ulid_holds_locks(void);
-extern bool ulid_keeps_waiting(int64 milliseconds);
+/* missing.c */
+extern List *ulid_missing_partitions(const UlidParent *parent,
+									 const UlidCalendar *calendar,
+									 TimestampTz since, TimestampTz until);
 
-/* subtransaction.c */
-extern bool ulid_try(UlidStep step, void *arg, UlidErrorFilter is_expected);
+/* referring_rows.c */
+extern void ulid_refuse_referring_rows(Oid partition, List *keys);
 
 /* statements.c */
-extern void ulid_refuse_detaching(const UlidParent *parent, const UlidPartition *partition);
 extern void ulid_hint_if_in_use(void *arg);
 extern bool ulid_finds_row(Oid relid, const char *query);
 extern char *ulid_as_literal(const Ulid *id);
 
-/* foreign_keys.c */
-extern List *ulid_keys_referring_to(Oid partition);
-extern List *ulid_key_locks_to_attach(Oid parent);
-extern List *ulid_key_locks_to_drop(List *partitions);
-extern void ulid_refuse_referring_rows(Oid partition, List *keys);
+/* subtransaction.c */
+extern bool ulid_try(UlidStep step, void *arg, UlidErrorFilter is_expected);
 
-/* attach.c */
-extern bool ulid_add_partition(const UlidParent *parent, UlidPartition *partition, const char *label);
+/* timeless.c */
+extern List *ulid_locks_to_find_timeless(const UlidParent *parent);
+extern void ulid_refuse_timeless_ids(const UlidParent *parent);
+
+/* waiting.c */
+extern bool ulid_lock_harmlessly(const UlidLock *lock);
+extern bool ulid_holds_locks(void);
+extern bool ulid_keeps_waiting(int64 milliseconds);
 
 #endif							/* ULID_PARTITION_H */

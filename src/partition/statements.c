@@ -1,6 +1,6 @@
 /*
  * statements.c
- *	  What the statements that create and drop partitions share.
+ *	  Helpers for the SQL that a job writes and runs.
  */
 #include "postgres.h"
 
@@ -9,23 +9,15 @@
 #include "miscadmin.h"
 #include "utils/builtins.h"
 #include "utils/guc.h"
-#include "utils/lsyscache.h"
 #include "utils/snapmgr.h"
 
 #include "partition/partition.h"
 
-/* It takes no new rows, yet its range is not free, and someone wants its rows. */
-void
-ulid_refuse_detaching(const UlidParent *parent, const UlidPartition *partition)
-{
-	if (partition->detaching)
-		ereport(ERROR,
-				(errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
-				 errmsg("partition \"%s\" is being detached", get_rel_name(partition->relid)),
-				 errhint("Wait for that to end. If it was interrupted, run: ALTER TABLE %s DETACH PARTITION %s FINALIZE",
-						 ulid_quoted_name(parent->relid), ulid_quoted_name(partition->relid))));
-}
-
+/*
+ * This is an error context callback.  The server refuses to alter a table that
+ * the session is using, but does not say that the user is the very statement
+ * that called us.
+ */
 void
 ulid_hint_if_in_use(void *arg)
 {
@@ -33,34 +25,70 @@ ulid_hint_if_in_use(void *arg)
 		errhint("Call the function from a statement that does not read the table, with no cursor open on it.");
 }
 
-/* As the table's owner, from whom nothing is hidden, and with all that is committed */
+/*
+ * Does a query return a row?  It sees all that has been committed, even under
+ * REPEATABLE READ, where the transaction's snapshot could lack a row that was
+ * written while we waited for our locks.
+ */
+static bool
+returns_row(const char *query)
+{
+	SPIPlanPtr	plan;
+	int			status;
+	bool		found;
+
+	SPI_connect();
+	plan = SPI_prepare(query, 0, NULL);
+	status = SPI_execute_snapshot(plan, NULL, NULL,
+								  GetLatestSnapshot(), InvalidSnapshot,
+								  true, /* read_only */
+								  false,	/* fire_triggers */
+								  1);
+	if (status != SPI_OK_SELECT)
+		elog(ERROR, "could not execute \"%s\"", query);
+	found = SPI_processed > 0;
+	SPI_finish();
+	return found;
+}
+
+/*
+ * Does a query on the table relid find a row, counting those that row security
+ * hides from the caller?
+ *
+ * Like the checks of a foreign key, it runs as the table's owner, with FORCE
+ * ROW LEVEL SECURITY set aside.  The caller's search_path is set aside too, or
+ * the caller could have an operator of their own run as that owner.  After an
+ * error, the server's rollback restores the user and the path.
+ */
 bool
 ulid_finds_row(Oid relid, const char *query)
 {
-	Oid			user;
+	Form_pg_class table = ULID_FORM(pg_class, RELOID, relid);
+	Oid			caller;
 	int			security;
 	int			settings;
 	bool		found;
 
-	GetUserIdAndSecContext(&user, &security);
-	SetUserIdAndSecContext(ULID_FORM(pg_class, RELOID, relid)->relowner,
-						   security | SECURITY_LOCAL_USERID_CHANGE | SECURITY_RESTRICTED_OPERATION | SECURITY_NOFORCE_RLS);
+	GetUserIdAndSecContext(&caller, &security);
+	SetUserIdAndSecContext(table->relowner,
+						   security |
+						   SECURITY_LOCAL_USERID_CHANGE |
+						   SECURITY_RESTRICTED_OPERATION |
+						   SECURITY_NOFORCE_RLS);
 	settings = ulid_restrict_search_path();
 
-	SPI_connect();
-	if (SPI_execute_snapshot(SPI_prepare(query, 0, NULL), NULL, NULL, GetLatestSnapshot(), InvalidSnapshot, true, false, 1) != SPI_OK_SELECT)
-		elog(ERROR, "could not execute \"%s\"", query);
-	found = SPI_processed > 0;
-	SPI_finish();
+	found = returns_row(query);
 
 	AtEOXact_GUC(false, settings);
-	SetUserIdAndSecContext(user, security);
+	SetUserIdAndSecContext(caller, security);
 	return found;
 }
 
-/* In a UUID's spelling, which each type of key reads */
+/* Quote an id in a UUID's spelling, which ulid and uuid columns both read. */
 char *
 ulid_as_literal(const Ulid *id)
 {
-	return quote_literal_cstr(DatumGetCString(DirectFunctionCall1(uuid_out, UlidPGetDatum(id))));
+	Datum		spelling = DirectFunctionCall1(uuid_out, UlidPGetDatum(id));
+
+	return quote_literal_cstr(DatumGetCString(spelling));
 }

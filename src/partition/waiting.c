@@ -30,7 +30,7 @@
 
 #include "partition/partition.h"
 
-/* The first wait for a lock is this long, and each further one twice as long. */
+/* The first wait for a lock is this long, and each further one doubles. */
 #define FIRST_WAIT_MS 4
 
 /* A wait for one lock, with a limit */
