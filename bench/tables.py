@@ -3,9 +3,10 @@
 from dataclasses import dataclass
 from functools import partial
 
-from ratios import Result, Timings, interleave, print_table
+from ratios import Result, Timings, interleave, measure, print_table
 from session import Session
 
+TOPIC = "gen_ordered_ulid() with a generated created_at"
 WRITERS, BATCH = 8, 100
 STORED = "timestamptz GENERATED ALWAYS AS (id::ulid::timestamptz) STORED"
 NOW = "timestamptz NOT NULL DEFAULT now()"
@@ -49,8 +50,7 @@ INSERT = "INSERT INTO ulid_bench.{} (n) SELECT generate_series(1, {})"
 
 
 def versus(work: str, seconds: Timings) -> list[Result]:
-    return [Result("gen_ordered_ulid() with a generated created_at", work,
-                   DESIGNS[table].title,
+    return [Result(TOPIC, work, DESIGNS[table].title,
                    {"baseline": seconds[table], "ulid": seconds["stored"]})
             for table in OTHERS]
 
@@ -82,6 +82,28 @@ def write(session: Session, rows: int, rounds: int,
     return versus(work, seconds)
 
 
+def race_limit(session: Session, rows: int, rounds: int) -> Result:
+    """Against a load that makes no id, and only appends to one index"""
+    Design("", "uuid", NOW).create(session, "sorted")
+    session.run(f"""
+        CREATE TABLE ready AS SELECT gen_ordered_ulid()::uuid AS id, n
+            FROM generate_series(1, {rows}) n;
+        VACUUM (FREEZE, ANALYZE) ready""")
+
+    def load(table: str, statement: str) -> float:
+        session.run("CHECKPOINT")
+        seconds = session.seconds(statement)
+        session.run(f"TRUNCATE {table}")
+        return seconds
+
+    result = measure(TOPIC, "bulk load", "ready-made sorted uuids", {
+        "baseline": partial(load, "sorted", "INSERT INTO sorted TABLE ready"),
+        "ulid": partial(load, "stored", INSERT.format("stored", rows))},
+        rounds)
+    session.run("DROP TABLE sorted, ready")
+    return result
+
+
 def join(session: Session, rows: int, rounds: int) -> list[Result]:
     for table in DESIGNS:
         session.run(f"""{INSERT.format(table, rows)};
@@ -98,6 +120,7 @@ def race(session: Session, rows: int, rounds: int) -> list[Result]:
     for table, design in DESIGNS.items():
         design.create(session, table)
     results = [*write(session, rows, rounds, 1),
+               race_limit(session, rows, rounds),
                *write(session, rows, rounds, WRITERS),
                *join(session, rows, rounds)]
     session.run("".join(f"DROP TABLE {table}, {table}_refs;"
