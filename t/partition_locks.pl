@@ -77,19 +77,21 @@ for my $name (sort keys %functions)
 	is($job->result . $two->result, '11', "$name in two linked tables at once");
 }
 
-# The job waits for $one, which waits for a row of $two, which waits for the
-# job.  The holder of clicks has waited longest, so the server would abort it.
+# $two queues up behind the job, which gets users and then waits for $one.  Just
+# before $two looks for a deadlock, $one closes the cycle by waiting for its row.
 prepare(\&create, 'visits');
-$three->ask('BEGIN;' . insert('visits'));
-$two->ask('BEGIN; UPDATE counter SET n = n + 1');
-$one->ask('BEGIN;' . insert('clicks'));
-$job->start(create('visits'));
-wait_for($node, "array_agg(granted) = '{f}' FROM pg_locks
-	WHERE pid = $job->{pid} AND relation IN ('users'::regclass, 'visits'::regclass)");
-$one->block('UPDATE counter SET n = n + 1; COMMIT');
-$two->block(insert('visits') . 'COMMIT');
+$_->ask("BEGIN; SET LOCAL deadlock_timeout = '1s'") for $job, $one, $two, $three;
+$one->ask(insert('clicks'));
+$two->ask('UPDATE counter SET n = n + 1');
+$three->ask(insert('users'));
+$job->block(create('visits') . 'COMMIT');
+$two->block(insert('users') . 'COMMIT');
 $three->ask('COMMIT');
-is($one->result . $two->result . $job->result, 1, 'a cycle through a row lock aborts nobody');
+$one->start(qq{
+	SELECT pg_sleep_until(waitstart + '900 ms') FROM pg_locks WHERE pid = $two->{pid} AND NOT granted;
+	UPDATE counter SET n = n + 1;
+	COMMIT});
+is($one->result =~ tr/\n//dr . $two->result . $job->result, 1, 'a cycle that closes late aborts nobody');
 
 # The first call's lock on users cannot be given up, so the job must fail.
 sql($node, 'CREATE TABLE notes (id ulid DEFAULT gen_ulid(), author ulid REFERENCES users) PARTITION BY RANGE (id);
@@ -108,7 +110,8 @@ is($one->ask('COMMIT') . $job->result, 1, 'a second call outlasts a reader, if i
 
 prepare(\&create, 'visits');
 $one->ask('BEGIN;' . insert('clicks'));
-like(error_of($node, 'SET lock_timeout = 20;' . create('visits')), qr/55P03/, 'lock_timeout ends a wait');
+like(error_of($node, 'SET lock_timeout = 20;' . create('visits')), qr/55P03.*due to lock timeout/,
+	'lock_timeout ends a wait');
 like(error_of($node, 'SET lock_timeout = 20; BEGIN; TABLE counter;' . create('visits')),
 	qr/55P03.*"clicks".*stayed in use/s, 'and it ends the attempts');
 like(error_of($node, 'SET statement_timeout = 50;' . create('visits')), qr/57014/, 'so does statement_timeout');
