@@ -13,23 +13,33 @@ my $hide = 'ENABLE ROW LEVEL SECURITY, FORCE ROW LEVEL SECURITY';
 my $insert = "SET lock_timeout = '1s'; INSERT INTO %s DEFAULT VALUES";
 
 sql($node, 'CREATE ROLE owner; GRANT CREATE ON SCHEMA public TO owner; GRANT CREATE ON DATABASE postgres TO owner');
-is($owner->ask('SET ROLE owner; SET client_min_messages = warning;' . (examples($page, 'sql'))[0]) =~ /ERROR/, '', 'the first example');
+$owner->ask('SET ROLE owner; SET client_min_messages = warning');
+my ($first_example) = examples($page, 'sql');
+like($owner->ask($first_example), qr/\|started\z/, 'the first example finds its row');
+
+my ($months) = examples($page, 'sql', 'Creating');
+my @months = split /\n/, $owner->ask("BEGIN; $months ROLLBACK");
+is(scalar @months, 12, 'creating: the example makes twelve months');
+is($months[0], 'logs_p20240101|2023-12-31 23:00:00+00|2024-01-31 23:00:00+00', 'creating: they are those of Paris');
 
 $owner->ask(qq{
 	SELECT ulid_create_partitions('logs', 'day', '2020-01-03', '2020-01-01');
 	INSERT INTO logs VALUES (gen_ulid('2020-01-01')), (gen_ulid('2020-01-02'));
 	ALTER TABLE logs_p20200101 RENAME TO "Old; Log";
 	ALTER TABLE logs $hide});
-my $before = schema_of($node, '--table=logs', '--table=logs_p2[1-9]*', '--table=logs_p20[3-9]*', '--table=logs_p202[1-9]*');
+my @kept = map { "--table=$_" } 'logs', 'logs_p2[1-9]*', 'logs_p20[3-9]*', 'logs_p202[1-9]*';
+my $before = schema_of($node, @kept);
 $other->ask('BEGIN; TABLE logs');
 $owner->block(examples($page, 'sql', 'Archiving'));
 is(error_of($node, sprintf $insert, 'logs'), '', 'archiving: writes go on while it waits for a reader');
 $other->ask('COMMIT');
 is($owner->result, '', 'archiving: it ends');
-is(sql($node, 'SELECT count(*) FROM archive."Old; Log" UNION ALL SELECT count(*) FROM archive.logs_p20200102 UNION ALL SELECT count(*) FROM logs'),
+is( sql($node, q{
+		SELECT count(*) FROM archive."Old; Log";
+		SELECT count(*) FROM archive.logs_p20200102;
+		SELECT count(*) FROM logs}),
 	"1\n1\n2", 'archiving: the old rows are in the archive, and the new ones in the table');
-is(schema_of($node, '--table=logs', '--table=logs_p2[1-9]*', '--table=logs_p20[3-9]*', '--table=logs_p202[1-9]*'),
-	$before, 'archiving: the rest is as it was');
+is(schema_of($node, @kept), $before, 'archiving: the rest is as it was');
 
 my ($expire) = examples($page, 'sql', 'Rows in the default partition');
 sql($node, q{
@@ -49,12 +59,14 @@ is($owner->ask("SELECT partition FROM ulid_create_partitions('logs', 'day', '202
 
 my $midnight = sql($node, 'SELECT current_date + 2');
 my ($prove, $swap) = map { s/2030-01-01/$midnight/gr } examples($page, 'sql', 'Partitioning a full table');
-sql($node, "SET ROLE owner; CREATE TABLE visits (id ulid PRIMARY KEY DEFAULT gen_ordered_ulid(), page text CHECK (page <> ''));
+sql($node, "SET ROLE owner;
+	CREATE TABLE visits (id ulid PRIMARY KEY DEFAULT gen_ordered_ulid(), page text CHECK (page <> ''));
 	CREATE INDEX ON visits (page); INSERT INTO visits (page) SELECT generate_series(1, 1000)");
 my $file = sql($node, "SELECT pg_relation_filenode('visits'), pg_relation_filenode('visits_pkey')");
 $before = schema_of($node, '--table=visits');
 is($owner->ask($prove), '', 'adopting: the bound is proved');
-like(error_of($node, "BEGIN; $_->[0]; SET ROLE owner; $swap"), qr/stay behind: .*$_->[1]/, "adopting: stopped by $_->[0]")
+like(error_of($node, "BEGIN; $_->[0]; SET ROLE owner; $swap"), qr/stay behind: .*$_->[1]/,
+	"adopting: stopped by $_->[0]")
   for [ 'CREATE VIEW v AS TABLE visits', 'view v' ], [ 'CREATE PUBLICATION p FOR ALL TABLES', 'publication p' ],
   [ 'CREATE TABLE r (id ulid REFERENCES visits)', 'r_id_fkey' ], [ "ALTER TABLE visits $hide", 'row security' ],
   [ 'GRANT SELECT ON visits TO PUBLIC', 'grants' ], [ 'GRANT SELECT (id) ON visits TO PUBLIC', 'grants' ],
@@ -63,10 +75,17 @@ like(error_of($node, "BEGIN; $_->[0]; SET ROLE owner; $swap"), qr/stay behind: .
 $other->ask('BEGIN; INSERT INTO visits DEFAULT VALUES');
 $owner->block("SET client_min_messages = debug1; $swap");
 is($other->ask('INSERT INTO visits DEFAULT VALUES; COMMIT'), '', 'adopting: an open writer ends first');
-like($owner->result, qr/\A(?!.*ERROR).*"visits_early" is implied by existing constraints/s, 'adopting: the swap reads no rows');
-is(sql($node, "SELECT pg_relation_filenode('visits_early'), pg_relation_filenode('visits_early_pkey')"), $file, 'adopting: nothing is copied');
-is(sql($node, "INSERT INTO visits VALUES (gen_ulid(now() + '5 days')); SELECT count(*), count(DISTINCT tableoid) FROM visits"),
+like($owner->result, qr/\A(?!.*ERROR).*"visits_early" is implied by existing constraints/s,
+	'adopting: the swap reads no rows');
+is(sql($node, "SELECT pg_relation_filenode('visits_early'), pg_relation_filenode('visits_early_pkey')"),
+	$file, 'adopting: nothing is copied');
+sql($node, "INSERT INTO visits VALUES (gen_ulid(now() + '5 days'))");
+is(sql($node, 'SELECT count(*), count(DISTINCT tableoid) FROM visits'),
 	'1003|2', 'adopting: every row is there, and later ones go to new partitions');
-is(schema_of($node, '--table=visits') =~ s/\nPARTITION BY RANGE \(id\)//r =~ s/page_idx1 ON ONLY/page_idx ON/r, $before, 'adopting: the table differs only in being partitioned');
+
+my $after = schema_of($node, '--table=visits');
+$after =~ s/\nPARTITION BY RANGE \(id\)//;
+$after =~ s/page_idx1 ON ONLY/page_idx ON/;
+is($after, $before, 'adopting: the table differs only in being partitioned');
 
 done_testing();
