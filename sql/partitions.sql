@@ -26,7 +26,8 @@ ALTER TABLE "Log Book" RENAME TO logs;
 SELECT * FROM ulid_create_partitions('logs', 'hour', '2024-03-01 02:00', '2024-02-29 23:00');
 SELECT * FROM ulid_create_partitions('logs', 'week', '2024-03-06', '2024-03-05');
 SELECT * FROM ulid_create_partitions('logs', 'year', '2025-06-01', '2025-06-01');
-SELECT count(*), bool_and(now() >= since AND now() < until) FROM ulid_create_partitions('logs', 'hour', now() + '1 microsecond');
+SELECT count(*), bool_and(now() >= since AND now() < until)
+FROM ulid_create_partitions('logs', 'hour', now() + '1 microsecond');
 
 -- Only partitions that end by the cutoff are dropped.
 SELECT ulid_drop_partitions('logs', '2024-01-02 23:59:59.999999');
@@ -72,7 +73,8 @@ CREATE TABLE "ääääääääääääääääääää x; --long one" (id ulid) 
 CREATE TABLE "ääääääääääääääääääää x; --long two" (id ulid) PARTITION BY RANGE (id);
 CREATE TABLE "xääääääääääääääääääääää" (id ulid) PARTITION BY RANGE (id);
 CREATE DOMAIN "xäääääääääääääääääää_p20240101" AS integer;
-SELECT partition FROM unnest(ARRAY(SELECT oid FROM pg_class WHERE relname LIKE '%ää%' AND relkind = 'p' ORDER BY oid)) parent,
+SELECT partition
+FROM unnest(ARRAY(SELECT oid FROM pg_class WHERE relname LIKE '%ää%' AND relkind = 'p' ORDER BY oid)) parent,
 	ulid_create_partitions(parent, 'day', '2024-01-02', '2024-01-01');
 
 -- A partition is what PARTITION OF would make, and belongs to the parent's owner.
@@ -81,14 +83,16 @@ CREATE ROLE regress_ulid_stranger;
 GRANT ALL ON SCHEMA parts TO regress_ulid_keeper, regress_ulid_stranger;
 CREATE TABLE kinds (kind integer PRIMARY KEY);
 CREATE TABLE rich (id ulid PRIMARY KEY DEFAULT gen_ulid(), gone integer, kind integer REFERENCES kinds CHECK (kind > 0),
-	body text COLLATE "C" NOT NULL, made timestamptz GENERATED ALWAYS AS (id::timestamptz) STORED) PARTITION BY RANGE (id);
+	body text COLLATE "C" NOT NULL, made timestamptz GENERATED ALWAYS AS (id::timestamptz) STORED)
+	PARTITION BY RANGE (id);
 ALTER TABLE rich DROP gone, ALTER body SET STORAGE external, OWNER TO regress_ulid_keeper;
 CREATE INDEX ON rich (kind);
 CREATE TABLE by_hand PARTITION OF rich FOR VALUES FROM (MINVALUE) TO (ulid_min('2024-01-01'));
 SELECT partition FROM ulid_create_partitions('rich', 'day', '2024-01-02', '2024-01-01');
 SELECT relowner::regrole FROM pg_class WHERE relname = 'rich_p20240101';
 CREATE FUNCTION shape(regclass) RETURNS SETOF text LANGUAGE sql AS $$
-	SELECT (attname, atttypid, attnotnull, attstorage, attcollation, attgenerated, attislocal, pg_get_expr(adbin, $1))::text
+	SELECT (attname, atttypid, attnotnull, attstorage, attcollation, attgenerated, attislocal,
+		pg_get_expr(adbin, $1))::text
 	FROM pg_attribute LEFT JOIN pg_attrdef ON (adrelid, adnum) = (attrelid, attnum)
 	WHERE attrelid = $1 AND attnum > 0 AND NOT attisdropped
 	UNION ALL SELECT pg_get_constraintdef(oid) FROM pg_constraint WHERE conrelid = $1
@@ -192,11 +196,13 @@ SELECT to_regclass('parts.hashed_0') IS NULL;
 CREATE TABLE jobs (id ulid PRIMARY KEY DEFAULT gen_ordered_ulid()) PARTITION BY RANGE (id);
 SELECT count(*) > 1 FROM ulid_create_partitions('jobs', 'week', now() + interval '1 week', now() - interval '2 weeks');
 INSERT INTO jobs DEFAULT VALUES;
-SELECT sqlstate_of(format('SELECT ulid_drop_partitions(%L, %L)', 'jobs', t)) FROM unnest(ARRAY[now() + interval '90 days', 'infinity']) t;
+SELECT sqlstate_of(format('SELECT ulid_drop_partitions(%L, %L)', 'jobs', t))
+FROM unnest(ARRAY[now() + interval '90 days', 'infinity']) t;
 SELECT count(*) FROM jobs;
 
 -- Nor is a table trimmed that has an id with no time, even one that a policy hides.
-CREATE FUNCTION drop_beside(type text, bound text, id ulid) RETURNS text LANGUAGE plpgsql SET role = regress_ulid_keeper AS $$
+CREATE FUNCTION drop_beside(type text, bound text, id ulid) RETURNS text
+LANGUAGE plpgsql SET role = regress_ulid_keeper AS $$
 DECLARE
 	result text;
 BEGIN
@@ -211,9 +217,12 @@ BEGIN
 	RETURN result;
 END $$;
 SELECT name, array_agg(drop_beside(type, bound, id))
-FROM (VALUES ('a random UUID', 'c9a646d3-9c61-4cb7-bfcd-ee2522c8f633'::ulid), ('a serial number', '00000000000000000000000042'),
-		('in three years', gen_ulid(now() + interval '3 years')), ('in one year', gen_ulid(now() + interval '1 year'))) v (name, id),
-	unnest('{ulid, uuid}'::text[]) type, unnest(ARRAY['DEFAULT', $$FOR VALUES FROM (ulid_min('2024-01-01')) TO (MAXVALUE)$$]) bound
+FROM (VALUES ('a random UUID', 'c9a646d3-9c61-4cb7-bfcd-ee2522c8f633'::ulid),
+		('a serial number', '00000000000000000000000042'),
+		('in three years', gen_ulid(now() + interval '3 years')),
+		('in one year', gen_ulid(now() + interval '1 year'))) v (name, id),
+	unnest('{ulid, uuid}'::text[]) type,
+	unnest(ARRAY['DEFAULT', $$FOR VALUES FROM (ulid_min('2024-01-01')) TO (MAXVALUE)$$]) bound
 GROUP BY 1 ORDER BY 1;
 
 -- A new partition replicates and is analysed as its parent is.  As with
@@ -223,9 +232,11 @@ ALTER TABLE outbox ENABLE ROW LEVEL SECURITY, ALTER n SET STATISTICS 500;
 CREATE FUNCTION partition_with(identity text, day integer) RETURNS regclass LANGUAGE plpgsql AS $$
 BEGIN
 	EXECUTE 'ALTER TABLE outbox REPLICA IDENTITY ' || identity;
-	RETURN (SELECT partition FROM ulid_create_partitions('outbox', 'day', date '2024-01-02' + day, date '2024-01-01' + day));
+	RETURN (SELECT partition
+		FROM ulid_create_partitions('outbox', 'day', date '2024-01-02' + day, date '2024-01-01' + day));
 END $$;
-SELECT partition_with(identity, day::integer) FROM unnest(ARRAY['FULL', 'NOTHING', 'USING INDEX "By n"', 'DEFAULT']) WITH ORDINALITY u (identity, day);
+SELECT partition_with(identity, day::integer)
+FROM unnest(ARRAY['FULL', 'NOTHING', 'USING INDEX "By n"', 'DEFAULT']) WITH ORDINALITY u (identity, day);
 SELECT relreplident, (SELECT indkey FROM pg_index WHERE indrelid = c.oid AND indisreplident), relrowsecurity,
 	(SELECT attstattarget FROM pg_attribute WHERE attrelid = c.oid AND attname = 'n')
 FROM ulid_partitions('outbox') JOIN pg_class c ON oid = partition ORDER BY since;

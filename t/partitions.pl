@@ -25,7 +25,8 @@ sub race
 
 my $folder = PostgreSQL::Test::Utils::tempdir();
 sql($node, "CREATE TABLESPACE elsewhere LOCATION '$folder';
-	CREATE TABLE logs (id ulid PRIMARY KEY USING INDEX TABLESPACE elsewhere) PARTITION BY RANGE (id) TABLESPACE elsewhere");
+	CREATE TABLE logs (id ulid PRIMARY KEY USING INDEX TABLESPACE elsewhere)
+		PARTITION BY RANGE (id) TABLESPACE elsewhere");
 
 my $old_snapshot = 'BEGIN ISOLATION LEVEL REPEATABLE READ;';
 is(race(sprintf($create, '2024-01-04'), $old_snapshot . sprintf($create, '2024-01-06')),
@@ -57,7 +58,8 @@ sql($node, q{
 	CREATE TABLE s (LIKE r) PARTITION BY RANGE (id);
 	CREATE TABLE s_prev PARTITION OF s FOR VALUES FROM (MINVALUE) TO (ulid_min('2021-01-01'));
 	CREATE TABLE other ()});
-is( race('SELECT FROM r WHERE false', "BEGIN; SELECT ulid_drop_partitions('r', '2022-01-01'); SELECT id::timestamp FROM r",
+is( race('SELECT FROM r WHERE false',
+		"BEGIN; SELECT ulid_drop_partitions('r', '2022-01-01'); SELECT id::timestamp FROM r",
 		'ALTER TABLE r_prev RENAME TO r_2020; ALTER TABLE r_cur RENAME TO r_prev'),
 	"public.r_2020\n2023-01-01 00:00:00", 'names are read after the wait for the parent');
 is( race('TABLE s_prev', "BEGIN; SELECT ulid_drop_partitions('s', '2022-01-01')",
@@ -75,11 +77,15 @@ sql($node, q{
 	INSERT INTO orders VALUES (ulid_min('2024-01-01'));
 	CREATE TABLE lines (id ulid REFERENCES orders);
 	CREATE ROLE keeper;
-	ALTER TABLE orders OWNER TO keeper; ALTER TABLE orders_p20240101 OWNER TO keeper; ALTER TABLE orders_p20240102 OWNER TO keeper;
+	ALTER TABLE orders OWNER TO keeper;
+	ALTER TABLE orders_p20240101 OWNER TO keeper;
+	ALTER TABLE orders_p20240102 OWNER TO keeper;
 	ALTER TABLE lines OWNER TO keeper, ENABLE ROW LEVEL SECURITY, FORCE ROW LEVEL SECURITY});
-like( race('INSERT INTO lines TABLE orders', "$old_snapshot SET LOCAL ROLE keeper; SELECT ulid_drop_partitions('orders', '2024-01-02')"),
+like( race('INSERT INTO lines TABLE orders',
+		"$old_snapshot SET LOCAL ROLE keeper; SELECT ulid_drop_partitions('orders', '2024-01-02')"),
 	qr/23503/, 'a hidden referring row counts, though it is newer than the snapshot');
-is( race('DELETE FROM lines; COMMIT; BEGIN; TABLE lines', "BEGIN; SELECT ulid_drop_partitions('orders', '2024-01-02')", 'DELETE FROM lines'),
+is( race('DELETE FROM lines; COMMIT; BEGIN; TABLE lines',
+		"BEGIN; SELECT ulid_drop_partitions('orders', '2024-01-02')", 'DELETE FROM lines'),
 	'public.orders_p20240101', 'a reader of the referring table may go on to write it');
 
 # An interrupted DETACH ... CONCURRENTLY leaves its partition pending.
@@ -88,8 +94,10 @@ $two->block('ALTER TABLE logs DETACH PARTITION logs_p20240103 CONCURRENTLY');
 sql($node, "SELECT pg_cancel_backend(pid) FROM pg_stat_activity WHERE wait_event_type = 'Lock'");
 $two->result;
 $one->ask('COMMIT');
-is(sql($node, "SELECT partition FROM ulid_partitions('logs') LIMIT 1"), 'logs_p20240104', 'a pending partition is not listed');
-is(sql($node, "SELECT count(*) FROM ulid_create_partitions('logs', 'day', '2024-01-10', '2024-01-04')"), 1, 'other days are made');
+is(sql($node, "SELECT partition FROM ulid_partitions('logs') LIMIT 1"),
+	'logs_p20240104', 'a pending partition is not listed');
+is(sql($node, "SELECT count(*) FROM ulid_create_partitions('logs', 'day', '2024-01-10', '2024-01-04')"),
+	1, 'other days are made');
 like(error_of($node, "SELECT ulid_drop_partitions('logs', '2024-01-05')"), qr/55000/, 'it is not dropped');
 my ($cure) = error_of($node, sprintf($create, '2024-01-04')) =~ /55000.*run: (.*?)\n/s;
 is(sql($node, "$cure;" . sprintf($create, '2024-01-04')), 3, 'its day is an error, whose hint cures it');
@@ -98,7 +106,8 @@ is( sql($node, q{
 		CREATE FOREIGN DATA WRAPPER dummy;
 		CREATE SERVER nowhere FOREIGN DATA WRAPPER dummy;
 		CREATE TABLE mixed (id ulid) PARTITION BY RANGE (id);
-		CREATE FOREIGN TABLE far PARTITION OF mixed FOR VALUES FROM (MINVALUE) TO (ulid_min('2024-01-01')) SERVER nowhere;
+		CREATE FOREIGN TABLE far PARTITION OF mixed
+			FOR VALUES FROM (MINVALUE) TO (ulid_min('2024-01-01')) SERVER nowhere;
 		SELECT ulid_drop_partitions('mixed', '2024-01-01')}),
 	'public.far', 'a foreign partition is dropped too');
 is( sql($node, q{

@@ -9,7 +9,9 @@ use UlidTest qw(wait_for);
 sub new
 {
 	my ($class, $node, $database) = @_;
-	my $psql = $node->background_psql($database // 'postgres', on_error_stop => 0, extra_params => [ '-v', 'VERBOSITY=verbose' ]);
+	my $psql = $node->background_psql($database // 'postgres',
+		on_error_stop => 0,
+		extra_params => [ '-v', 'VERBOSITY=verbose' ]);
 
 	return bless { node => $node, psql => $psql, pid => scalar $psql->query('SELECT pg_backend_pid()') }, $class;
 }
