@@ -2,13 +2,17 @@
  * counter.c
  *	  A database's count of ticks, which never goes back.
  *
- * The counter is in shared memory.  Before it passes its lease, the lease is set
- * a second ahead, in the sequence ulid_feed_lease.  A sequence is logged,
- * replicated and dumped.  So after a crash, a failover or a restore the counter
- * starts above every tick that was handed out, whatever the clock says.
+ * A tick is 1/4096 of a millisecond.  The counter follows the clock while that
+ * goes forward, and counts on by itself while it does not.
  *
- * Each database has its own, because its owner must be able to restore the
- * sequence, and must not be able to move the ids of others.
+ * The counter is in shared memory, which a crash destroys.  So it may run only
+ * up to its lease, a time that is kept in a sequence.  When it gets there, the
+ * lease is set a second ahead.  A sequence is logged, replicated and dumped.
+ * After a crash, a failover or a restore, the counter starts from the lease,
+ * and so above every tick that was handed out, whatever the clock says.
+ *
+ * Each database has its own counter, because whoever owns its sequence must not
+ * be able to move the ids of other databases.
  */
 #include "postgres.h"
 
@@ -25,11 +29,12 @@
 
 #include "core/ordered.h"
 #include "feed/feed.h"
+#include "generate/clock.h"
 
 typedef struct Counter
 {
 	pg_atomic_uint64 tick;
-	pg_atomic_uint64 lease;		/* the millisecond that is known to be on disk */
+	pg_atomic_uint64 lease;		/* in milliseconds, known to be on disk */
 	Oid			database;
 
 	/*
@@ -41,10 +46,11 @@ typedef struct Counter
 
 typedef struct Counters
 {
-	LWLock		lock;			/* for giving one to a database */
+	LWLock		lock;			/* held to give a counter to a database */
 	Counter		counters[FLEXIBLE_ARRAY_MEMBER];
 } Counters;
 
+/* The counter of this session's database */
 static Counter *counter;
 
 /* The extension's schema, and the sequence that this session last read there */
@@ -60,15 +66,18 @@ counters_size(void)
 static void
 init_counters(void *memory)
 {
-	Counters   *area = memset(memory, 0, counters_size());
+	Counters   *area = memory;
 
+	memset(area, 0, counters_size());
 	LWLockInitialize(&area->lock, ulid_new_tranche("ulid counters"));
 	area->counters[0].made_after_1_3 = true;
 }
 
-const UlidArea ulid_counters_area = {"ulid counters", counters_size, init_counters};
+const UlidArea ulid_counters_area = {
+	"ulid counters", counters_size, init_counters
+};
 
-/* Did the library of version 1.3 serve the first feed since the server started? */
+/* Was the first call of a feed since the server started served by 1.3? */
 bool
 ulid_counters_are_from_1_3(void)
 {
@@ -77,40 +86,68 @@ ulid_counters_are_from_1_3(void)
 	return !area->counters[0].made_after_1_3;
 }
 
-/* There are as many as backends, so one is free or belongs to a database that has none. */
+/*
+ * Returns the counter that this database has, or else one that it may take.
+ *
+ * Counters are taken in order and never given back, so an unused one ends the
+ * search.  If all are taken, one of them belongs to a database without a
+ * session, since there are as many counters as backends.  That database loses
+ * nothing: it will start again from its lease.
+ */
 static Counter *
-find_counter(void)
+choose_counter(Counters *area)
 {
-	Counters   *area = ulid_attach(&ulid_counters_area);
-	int			i = 0;
-
-	LWLockAcquire(&area->lock, LW_EXCLUSIVE);
-	while (i < MaxBackends && area->counters[i].database != MyDatabaseId && OidIsValid(area->counters[i].database))
-		i++;
-	while (i >= MaxBackends && CountDBBackends(area->counters[i % MaxBackends].database) > 0)
-		i++;
-	i %= MaxBackends;
-	if (area->counters[i].database != MyDatabaseId)
+	for (int i = 0; i < MaxBackends; i++)
 	{
-		area->counters[i].database = MyDatabaseId;
-		pg_atomic_init_u64(&area->counters[i].tick, 0);
-		pg_atomic_init_u64(&area->counters[i].lease, 0);
+		Oid			database = area->counters[i].database;
+
+		if (database == MyDatabaseId || !OidIsValid(database))
+			return &area->counters[i];
 	}
-	LWLockRelease(&area->lock);
-	return &area->counters[i];
+
+	/* Sessions come and go as we count, so one round may not be enough. */
+	for (int i = 0;; i = (i + 1) % MaxBackends)
+	{
+		if (CountDBBackends(area->counters[i].database) == 0)
+			return &area->counters[i];
+	}
 }
 
-/* By the step, or to the floor if that is more */
+static Counter *
+attach_counter(void)
+{
+	Counters   *area = ulid_attach(&ulid_counters_area);
+	Counter    *chosen;
+
+	LWLockAcquire(&area->lock, LW_EXCLUSIVE);
+	chosen = choose_counter(area);
+	if (chosen->database != MyDatabaseId)
+	{
+		chosen->database = MyDatabaseId;
+		pg_atomic_init_u64(&chosen->tick, 0);
+		pg_atomic_init_u64(&chosen->lease, 0);
+	}
+	LWLockRelease(&area->lock);
+	return chosen;
+}
+
+/*
+ * Adds the step to the counter, or raises it to the floor if that is more.
+ * Returns the new value, which may lie beyond the lease.
+ */
 static uint64
 raise_counter(uint64 floor, uint64 step)
 {
 	uint64		old = pg_atomic_read_u64(&counter->tick);
-	uint64		tick;
 
-	do
-		tick = Max(old + step, floor);
-	while (!pg_atomic_compare_exchange_u64(&counter->tick, &old, tick));
-	return tick;
+	for (;;)
+	{
+		uint64		tick = Max(old + step, floor);
+
+		/* A failed exchange puts the current value into "old". */
+		if (pg_atomic_compare_exchange_u64(&counter->tick, &old, tick))
+			return tick;
+	}
 }
 
 /*
@@ -122,6 +159,7 @@ renew_lease(int64 us)
 {
 	Oid			sequence;
 	int64		lease;
+	uint64		tick;
 	int64		ms;
 
 	/*
@@ -147,7 +185,8 @@ renew_lease(int64 us)
 		raise_counter(used_ms << ULID_FRACTION_BITS, 0);
 	}
 
-	ms = (int64) (raise_counter(ulid_tick_of(us), 0) >> ULID_FRACTION_BITS);
+	tick = raise_counter(ulid_tick_of(us), 0);
+	ms = (int64) (tick >> ULID_FRACTION_BITS);
 	if (ms >= lease)
 	{
 		lease = ms + ULID_LEASE_MS;
@@ -162,8 +201,8 @@ renew_lease(int64 us)
 /*
  * Is this a database of version 1.2 that waits for ALTER EXTENSION UPDATE?  Its
  * feeds go on without a lease, as they always did.  They could not keep one,
- * because that version allows ulid_feed_horizon() in a parallel query, where the
- * server refuses to set a sequence.
+ * because that version allows ulid_feed_horizon() in a parallel query, where
+ * the server refuses to set a sequence.
  */
 static bool
 catalog_predates_lease(Oid schema)
@@ -187,7 +226,7 @@ void
 ulid_open_counter(Oid schema, LOCKMODE mode)
 {
 	if (counter == NULL)
-		counter = find_counter();
+		counter = attach_counter();
 
 	if (!OidIsValid(known_sequence) && catalog_predates_lease(schema))
 		return;
@@ -197,16 +236,27 @@ ulid_open_counter(Oid schema, LOCKMODE mode)
 		renew_lease(ulid_clock_us());
 }
 
-/* Raise the counter by the step, or to the clock if that is more. */
+/*
+ * Adds the step to the counter, or raises it to the clock if that is more.
+ * Returns the new value, once a lease that covers it is on disk.
+ */
 uint64
 ulid_advance_counter(int64 us, uint64 step)
 {
+	Assert(counter != NULL);
 	for (;;)
 	{
 		uint64		tick = raise_counter(ulid_tick_of(us), step);
+		uint64		ms = tick >> ULID_FRACTION_BITS;
 
-		if (likely(tick >> ULID_FRACTION_BITS < pg_atomic_read_u64(&counter->lease)) || !OidIsValid(known_sequence))
+		if (likely(ms < pg_atomic_read_u64(&counter->lease)))
 			return tick;
+
+		/* A database of version 1.2 has no lease. */
+		if (!OidIsValid(known_sequence))
+			return tick;
+
+		/* Renewing can make the counter jump, so we take another tick. */
 		renew_lease(us);
 	}
 }

@@ -2,9 +2,9 @@
  * moves.c
  *	  Recognising a row that an UPDATE has moved from another partition.
  *
- * Such a row keeps its old id, and no reader can miss it: every snapshot sees it
- * either where it was or where it is.  But the server reports the move to the
- * guard as an INSERT, with no word of where the row came from.
+ * Such a row keeps its old id, and no reader can miss it: every snapshot sees
+ * it either where it was or where it is.  But the server reports the move to
+ * the guard as an INSERT, with no word of where the row came from.
  *
  * So we look for the version that the row left behind.  The heap marks that as
  * moved to another partition, and records the transaction and the command that
@@ -141,9 +141,13 @@ moving_command(SysScanDesc scan, HeapTuple row)
 	/* Another transaction could be changing the header. */
 	Assert(TTS_IS_BUFFERTUPLE(scan->slot));
 	LockBuffer(buffer, BUFFER_LOCK_SHARE);
-	if (HeapTupleHeaderIndicatesMovedPartitions(header) &&
-		TransactionIdIsCurrentTransactionId(HeapTupleHeaderGetUpdateXid(header)))
-		command = HeapTupleHeaderGetCmax(header);
+	if (HeapTupleHeaderIndicatesMovedPartitions(header))
+	{
+		TransactionId mover = HeapTupleHeaderGetUpdateXid(header);
+
+		if (TransactionIdIsCurrentTransactionId(mover))
+			command = HeapTupleHeaderGetCmax(header);
+	}
 	LockBuffer(buffer, BUFFER_LOCK_UNLOCK);
 
 	return command;
@@ -200,8 +204,9 @@ count_departures(UlidMoves *moves, const Source *source, Move *only)
 }
 
 /*
- * A partition with an index on the id is kept, to be searched for each row.  One
- * without is read now, so that moving many rows does not read it many times.
+ * A partition with an index on the id is kept, to be searched for each row.
+ * One without is read now, so that moving many rows does not read it many
+ * times.
  */
 static void
 add_source(UlidMoves *moves, Oid relid, const char *column)

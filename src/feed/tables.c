@@ -84,7 +84,7 @@ assume_all_changed(void)
 static void
 note_change(Datum arg, Oid relid)
 {
-	/* What is heard as a transaction starts precedes its plans and snapshots. */
+	/* News at the start of a transaction precedes its plans and snapshots. */
 	if (!IsTransactionState())
 		return;
 

@@ -1,6 +1,10 @@
 /*
  * generators.c
  *	  The generators, apart from the one for feeds.
+ *
+ * The rules that take one id to the next are in core/step.h and core/ordered.h.
+ * This file gives them the time, randomness and a place for their state.  Each
+ * function whose name ends in _at is the SQL function that takes a time.
  */
 #include "postgres.h"
 
@@ -8,7 +12,9 @@
 
 #include "core/ordered.h"
 #include "core/step.h"
-#include "generate/generate.h"
+#include "generate/clock.h"
+#include "generate/generators.h"
+#include "generate/random.h"
 
 PG_FUNCTION_INFO_V1(gen_ulid);
 PG_FUNCTION_INFO_V1(gen_ulid_at);
@@ -18,6 +24,7 @@ PG_FUNCTION_INFO_V1(gen_shared_monotonic_ulid);
 PG_FUNCTION_INFO_V1(gen_ordered_ulid);
 PG_FUNCTION_INFO_V1(gen_ordered_ulid_at);
 
+/* Sessions with the library of an earlier release share this layout. */
 typedef struct SharedSequence
 {
 	slock_t		mutex;
@@ -33,31 +40,13 @@ sequence_size(void)
 static void
 init_sequence(void *memory)
 {
-	memset(memory, 0, sizeof(SharedSequence));
-	SpinLockInit(&((SharedSequence *) memory)->mutex);
+	SharedSequence *shared = memory;
+
+	memset(shared, 0, sizeof(SharedSequence));
+	SpinLockInit(&shared->mutex);
 }
 
 const UlidArea ulid_sequence_area = {"ulid", sequence_size, init_sequence};
-
-void
-ulid_overflow_error(const Ulid *last)
-{
-	ereport(ERROR,
-			(errcode(ERRCODE_SEQUENCE_GENERATOR_LIMIT_EXCEEDED),
-			 errmsg("monotonic ulid reached the maximum value of its millisecond"),
-			 errdetail("No id follows until the time is later than %s.",
-					   timestamptz_to_str(ulid_get_time(last)))));
-}
-
-void
-ulid_warn_of_lag(const Ulid *id, int64 lag)
-{
-	ereport(WARNING,
-			(errmsg("system clock is %lld seconds behind the last monotonic ulid",
-					(long long) (lag / 1000)),
-			 errdetail("To stay in order, new ids carry the time %s until the clock passes it.",
-					   timestamptz_to_str(ulid_get_time(id)))));
-}
 
 static inline int64
 clock_ms(void)
@@ -74,10 +63,17 @@ random_id(int64 ms)
 	return id;
 }
 
+/* Steps a sequence of this session's, and returns a copy of its new id. */
 static inline Ulid *
 next_id(UlidSequence *seq, int64 ms)
 {
-	if (!ulid_step(seq, ms, ulid_step_is_fresh(seq, ms) ? ulid_draw_randomness() : NULL))
+	const unsigned char *randomness = NULL;
+
+	/* Within a millisecond a step only adds 1, so we save the draw. */
+	if (ulid_step_is_fresh(seq, ms))
+		randomness = ulid_draw_randomness();
+
+	if (!ulid_step(seq, ms, randomness))
 		ulid_overflow_error(&seq->last);
 	return ulid_copy(&seq->last);
 }
@@ -106,7 +102,7 @@ gen_monotonic_ulid(PG_FUNCTION_ARGS)
 	PG_RETURN_ULID_P(id);
 }
 
-/* Has its own state, so that a backfill cannot disturb the clock's sequence. */
+/* This has its own state, so that a backfill cannot disturb the clock's ids. */
 Datum
 gen_monotonic_ulid_at(PG_FUNCTION_ARGS)
 {
@@ -119,6 +115,10 @@ gen_monotonic_ulid_at(PG_FUNCTION_ARGS)
 	PG_RETURN_ULID_P(next_id(&seq, ms));
 }
 
+/*
+ * Nothing may fail or take long under a spinlock.  So we read the clock and
+ * draw the randomness first, needed or not, and report an overflow afterwards.
+ */
 Datum
 gen_shared_monotonic_ulid(PG_FUNCTION_ARGS)
 {
@@ -154,7 +154,7 @@ gen_ordered_ulid(PG_FUNCTION_ARGS)
 	static bool warned;
 	int64		us = ulid_clock_us();
 
-	if (!ulid_step_ordered(&seq, ulid_tick_of(us), ulid_load_word(ulid_draw_randomness())))
+	if (!ulid_step_ordered(&seq, ulid_tick_of(us), ulid_draw_word()))
 		ulid_overflow_error(&seq.last);
 	ulid_check_lag(&seq.last, us / ULID_USECS_PER_MS, &warned);
 	PG_RETURN_ULID_P(ulid_copy(&seq.last));
@@ -163,9 +163,10 @@ gen_ordered_ulid(PG_FUNCTION_ARGS)
 Datum
 gen_ordered_ulid_at(PG_FUNCTION_ARGS)
 {
-	int64		us = ulid_time_to_us(PG_GETARG_TIMESTAMPTZ(0), "timestamp");
+	TimestampTz time = PG_GETARG_TIMESTAMPTZ(0);
+	int64		us = ulid_time_to_us(time, "timestamp");
 	Ulid	   *id = palloc(sizeof(Ulid));
 
-	ulid_set_ordered(id, ulid_tick_of(us), ulid_load_word(ulid_draw_randomness()));
+	ulid_set_ordered(id, ulid_tick_of(us), ulid_draw_word());
 	PG_RETURN_ULID_P(id);
 }

@@ -9,14 +9,17 @@
 
 #include "miscadmin.h"
 
-#include "generate/generate.h"
+#include "generate/random.h"
 
 #define POOL_IDS 800
 
 static unsigned char pool[POOL_IDS][ULID_RANDOM_LEN];
 static int	pool_left;
 
-/* A child process must never hand out what its parent had left over. */
+/*
+ * The process that filled the pool.  If the postmaster has made an id, then all
+ * its children inherit the same unused bytes, which they must not hand out.
+ */
 static int	pool_owner;
 
 static pg_noinline void
@@ -30,11 +33,12 @@ refill_pool(void)
 	pool_owner = MyProcPid;
 }
 
-/* ULID_RANDOM_LEN unused bytes, valid until the next call */
+/* Returns ULID_RANDOM_LEN unused bytes, which are valid until the next call. */
 const unsigned char *
 ulid_draw_randomness(void)
 {
 	if (unlikely(pool_left == 0 || pool_owner != MyProcPid))
 		refill_pool();
-	return pool[--pool_left];
+	pool_left--;
+	return pool[pool_left];
 }

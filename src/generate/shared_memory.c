@@ -2,8 +2,13 @@
  * shared_memory.c
  *	  Memory that all backends share.
  *
- * It is found by name, so the library need not be preloaded.  The first
- * process to ask initialises it, and the others wait for that.
+ * ulid_attach() finds an area by its name, so the library need not be
+ * preloaded.  The first process to ask initialises the area, and the others
+ * wait for that.
+ *
+ * From PostgreSQL 17, each area is a named dynamic segment.  Older servers have
+ * no such thing, so there it comes out of the main segment.  If the library is
+ * preloaded, ulid_reserve() makes sure that the main segment has room.
  */
 #include "postgres.h"
 
@@ -15,17 +20,19 @@
 #include "storage/lwlock.h"
 #include "storage/shmem.h"
 
-#include "generate/generate.h"
+#include "generate/shared_memory.h"
+
+#if PG_VERSION_NUM >= 170000
 
 #if PG_VERSION_NUM >= 190000
 static void
-init_segment(void *memory, void *area)
+init_segment(void *memory, void *arg)
 {
-	((const UlidArea *) area)->init(memory);
+	const UlidArea *area = arg;
+
+	area->init(memory);
 }
 #endif
-
-#if PG_VERSION_NUM >= 170000
 
 void *
 ulid_attach(const UlidArea *area)
@@ -33,7 +40,8 @@ ulid_attach(const UlidArea *area)
 	bool		found;
 
 #if PG_VERSION_NUM >= 190000
-	return GetNamedDSMSegment(area->name, area->size(), init_segment, &found, unconstify(UlidArea *, area));
+	return GetNamedDSMSegment(area->name, area->size(), init_segment, &found,
+							  unconstify(UlidArea *, area));
 #else
 	return GetNamedDSMSegment(area->name, area->size(), area->init, &found);
 #endif
@@ -45,7 +53,7 @@ ulid_reserve(const UlidArea *const *areas)
 {
 }
 
-#else
+#else							/* PG_VERSION_NUM < 170000 */
 
 static const UlidArea *const *reserved;
 static shmem_request_hook_type next_request_hook;
@@ -61,21 +69,28 @@ hint_at_preloading(void *arg)
 
 /*
  * The main segment keeps about 100 kB spare for late requests.  The lock table
- * grows into the same space, and never gives it back.
+ * grows into the same space and never gives it back, so this can fail on a
+ * server that has been running for a while.  We add a hint to the server's
+ * error.
  */
 void *
 ulid_attach(const UlidArea *area)
 {
-	ErrorContextCallback callback = {.previous = error_context_stack,.callback = hint_at_preloading};
+	ErrorContextCallback callback;
 	void	   *memory;
 	bool		found;
 
+	callback.callback = hint_at_preloading;
+	callback.arg = NULL;
+	callback.previous = error_context_stack;
 	error_context_stack = &callback;
+
 	LWLockAcquire(AddinShmemInitLock, LW_EXCLUSIVE);
 	memory = ShmemInitStruct(area->name, area->size(), &found);
 	if (!found)
 		area->init(memory);
 	LWLockRelease(AddinShmemInitLock);
+
 	error_context_stack = callback.previous;
 	return memory;
 }
@@ -98,12 +113,16 @@ attach_at_startup(void)
 		ulid_attach(reserved[i]);
 }
 
-/* If the library is being preloaded.  The list ends with NULL. */
+/*
+ * If the library is being preloaded, this arranges for the areas to be created
+ * as the server starts.  The array ends with NULL, and must not be freed.
+ */
 void
 ulid_reserve(const UlidArea *const *areas)
 {
 	if (!process_shared_preload_libraries_in_progress)
 		return;
+
 	reserved = areas;
 	next_request_hook = shmem_request_hook;
 	shmem_request_hook = request_space;
