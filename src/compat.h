@@ -43,20 +43,6 @@ extern PGDLLEXPORT void _PG_init(void);
 #endif
 
 #if PG_VERSION_NUM < 170000
-#include "miscadmin.h"
-#include "storage/lock.h"
-
-/* This serves only for exactly the given mode, and for no shared catalog. */
-static inline bool
-CheckRelationOidLockedByMe(Oid relid, LOCKMODE mode, bool or_stronger)
-{
-	LOCKTAG		tag;
-
-	Assert(!or_stronger);
-	SET_LOCKTAG_RELATION(tag, MyDatabaseId, relid);
-	return LockHeldByMe(&tag, mode);
-}
-
 /* From 17, LockHeldByMe() can also be asked about stronger modes. */
 #define ulid_lock_is_held(tag, mode) LockHeldByMe(tag, mode)
 #else

@@ -45,6 +45,7 @@ extern bool ulid_is_covered(const Ulid *id);
 extern List *ulid_open_snapshots(void);
 
 /* tables.c */
+extern bool ulid_holds_lock(Oid relid, LOCKMODE mode);
 extern void ulid_watch_tables(void);
 extern bool ulid_plan_may_lack_partition(void);
 extern bool ulid_table_was_rewritten(List *snapshots, bool may_be_imported);

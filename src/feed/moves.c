@@ -25,7 +25,6 @@
 #include "executor/tuptable.h"
 #include "miscadmin.h"
 #include "storage/bufmgr.h"
-#include "storage/lmgr.h"
 #include "utils/fmgroids.h"
 #include "utils/hsearch.h"
 #include "utils/lsyscache.h"
@@ -253,7 +252,7 @@ ulid_find_moves(Oid trigger, const char *column)
 		Oid			relid = lfirst_oid(cell);
 
 		/* An UPDATE has this lock on each partition that it takes rows from. */
-		if (CheckRelationOidLockedByMe(relid, RowExclusiveLock, false))
+		if (ulid_holds_lock(relid, RowExclusiveLock))
 			add_source(moves, relid, column);
 	}
 	return moves;
@@ -294,8 +293,7 @@ ulid_row_was_moved(UlidMoves *moves, HeapTuple row, const Ulid *id)
 bool
 ulid_partition_may_be_new(UlidMoves *moves, Oid partition)
 {
-	if (!CheckRelationOidLockedByMe(partition, AccessExclusiveLock, false))
+	if (!ulid_holds_lock(partition, AccessExclusiveLock))
 		return false;
-	return !CheckRelationOidLockedByMe(moves->guarded_table,
-									   AccessExclusiveLock, false);
+	return !ulid_holds_lock(moves->guarded_table, AccessExclusiveLock);
 }

@@ -49,13 +49,23 @@ static Changes changed;
 /* What of that changed while this transaction had it locked */
 static Changes changed_under_lock;
 
+/* Does this transaction hold exactly this lock on the relation? */
+bool
+ulid_holds_lock(Oid relid, LOCKMODE mode)
+{
+	LOCKTAG		tag;
+
+	SET_LOCKTAG_RELATION(tag, MyDatabaseId, relid);
+	return ulid_lock_is_held(&tag, mode);
+}
+
 /* Does this transaction hold a lock of the kind that a query takes? */
 static bool
 is_locked_by_query(Oid relid)
 {
-	return CheckRelationOidLockedByMe(relid, AccessShareLock, false) ||
-		CheckRelationOidLockedByMe(relid, RowShareLock, false) ||
-		CheckRelationOidLockedByMe(relid, RowExclusiveLock, false);
+	return ulid_holds_lock(relid, AccessShareLock) ||
+		ulid_holds_lock(relid, RowShareLock) ||
+		ulid_holds_lock(relid, RowExclusiveLock);
 }
 
 static void
