@@ -75,7 +75,8 @@ like( sql($node, "LOAD 'ulid'; SELECT FROM late;
 		EXPLAIN SELECT made FROM late WHERE made >= now(); DROP TABLE late"),
 	qr/Index Cond/, 'columns that are added after the table was first planned');
 
-# The library first loads while a parallel query runs.
+# The library first loads while a parallel query runs.  It cannot define the
+# setting then, and does so when a table is next planned.
 sql($node, 'CREATE TABLE plain AS SELECT gen_ulid() AS id');
 my (undef, $shown, $messages) = $node->psql('postgres', q{
 	SET ulid.enable_time_rewrite = off;
@@ -83,6 +84,7 @@ my (undef, $shown, $messages) = $node->psql('postgres', q{
 	SET min_parallel_table_scan_size = 0; SET enable_seqscan = on;
 	SELECT id FROM plain \g /dev/null
 	SHOW ulid.enable_time_rewrite;
+	SELECT id FROM plain LIMIT 0;
 	SELECT setting FROM pg_settings WHERE name = 'ulid.enable_time_rewrite'});
 is("$shown$messages", "off\noff", 'the setting outlives a parallel query');
 
