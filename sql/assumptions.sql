@@ -116,7 +116,8 @@ SET LOCAL ROLE regress_ulid_reader;
 SET LOCAL enable_seqscan = off;
 SET LOCAL enable_indexscan = off;
 SELECT count(*) FROM e
-WHERE created_at::pg_temp.told::timestamptz(3) < '2024-01-05' OR created_at::pg_temp.told::timestamptz(3) > '2024-01-06';
+WHERE created_at::pg_temp.told::timestamptz(3) < '2024-01-05'
+	OR created_at::pg_temp.told::timestamptz(3) > '2024-01-06';
 
 -- Nor is the check skipped for the rows that a search would have left out.
 RESET ROLE;

@@ -26,11 +26,14 @@ SELECT ms::text::ulid_boundary AS b, lpad(to_hex(ms), 13, '0') || repeat('0', 20
 FROM unnest('{0, 1, 140737488355328, 281474976710655, 281474976710656}'::bigint[]) ms;
 CREATE TEMP TABLE ids AS
 SELECT hex::ulid AS id, '0' || hex COLLATE "C" AS hex
-FROM (SELECT substr(hex, 2, 12) || tail FROM edges, unnest(ARRAY[repeat('0', 20), lpad('1', 20, '0'), repeat('f', 20)]) tail) s (hex);
+FROM (SELECT substr(hex, 2, 12) || tail
+	FROM edges, unnest(ARRAY[repeat('0', 20), lpad('1', 20, '0'), repeat('f', 20)]) tail) s (hex);
 
 SELECT count(*) AS pairs, count(*) FILTER (WHERE
-	ARRAY[id < b, id <= b, id = b, id >= b, id > b, ulid_cmp_boundary(id, b) < 0, ulid_cmp_boundary(id, b) > 0] <> want OR
-	ARRAY[b > id, b >= id, b = id, b <= id, b < id, ulid_boundary_cmp_ulid(b, id) > 0, ulid_boundary_cmp_ulid(b, id) < 0] <> want) AS wrong
+	ARRAY[id < b, id <= b, id = b, id >= b, id > b, ulid_cmp_boundary(id, b) < 0,
+		ulid_cmp_boundary(id, b) > 0] <> want OR
+	ARRAY[b > id, b >= id, b = id, b <= id, b < id, ulid_boundary_cmp_ulid(b, id) > 0,
+		ulid_boundary_cmp_ulid(b, id) < 0] <> want) AS wrong
 FROM ids i, edges e, LATERAL (SELECT ARRAY[i.hex < e.hex, i.hex <= e.hex, i.hex = e.hex, i.hex >= e.hex, i.hex > e.hex,
 	i.hex < e.hex, i.hex > e.hex]) w (want);
 SELECT count(*) AS pairs, count(*) FILTER (WHERE
@@ -61,7 +64,8 @@ DECLARE
 	query text := 'SELECT count(*) FROM ids WHERE ' || format(form, 'id', quote_literal(b) || '::ulid_boundary');
 	same boolean;
 BEGIN
-	EXECUTE format('SELECT (%s) = count(*) FROM ids WHERE %s', query, format(form, 'hex', quote_literal(hex))) INTO same;
+	EXECUTE format('SELECT (%s) = count(*) FROM ids WHERE %s', query,
+		format(form, 'hex', quote_literal(hex))) INTO same;
 	RETURN same AND NOT EXISTS (SELECT FROM plan(query) p WHERE p ~ 'boundary');
 END $$;
 SELECT count(*) AS tried, bool_and(pg_temp.as_constant(replace(form, '?', op), b, hex)) AS plain_and_right

@@ -67,7 +67,8 @@ SELECT trim(p) FROM plan('SELECT * FROM windows FULL JOIN events_v ON created_at
 RESET enable_hashjoin;
 
 -- A cast that an outer join makes NULL is no longer the id's time: one row passes.
-SELECT count(*) FROM events e LEFT JOIN LATERAL (SELECT e.id::timestamptz AS made FROM windows WHERE since > e.at) l ON true
+SELECT count(*) FROM events e
+LEFT JOIN LATERAL (SELECT e.id::timestamptz AS made FROM windows WHERE since > e.at) l ON true
 WHERE e.at >= '2024-01-10' AND (made > '2024-01-01' OR e.at = '2024-01-10');
 
 -- Other statements and wrappings
@@ -82,7 +83,8 @@ SELECT query, pg_temp.how(query) FROM unnest(ARRAY[
 -- A join can hash, or use either side's index.
 SELECT pg_temp.how('SELECT * FROM events_v a JOIN events b ON a.created_at = b.at');
 CREATE INDEX by_at ON events (at);
-SELECT pg_temp.how($$SELECT * FROM events_v a JOIN events b ON a.created_at = b.at WHERE a.id = '01HK3QGM0060RK4CSM6MV3EE1S'$$);
+SELECT pg_temp.how($$SELECT * FROM events_v a JOIN events b ON a.created_at = b.at
+	WHERE a.id = '01HK3QGM0060RK4CSM6MV3EE1S'$$);
 SELECT pg_temp.how('SELECT * FROM events_v WHERE created_at IN (SELECT since FROM windows)');
 
 -- Estimates are those of the real column, within a quarter.
@@ -126,8 +128,10 @@ BEGIN
 	RETURN rows;
 END $$;
 CREATE TEMP TABLE copies (n integer);
-SELECT form, pg_temp.rows_of(format(form, replace(query, '@', 'created_at'))) = pg_temp.rows_of(format(form, replace(query, '@', 'at')))
-FROM unnest(ARRAY['%s', '%s FOR UPDATE', 'SELECT ARRAY(%s)', 'SELECT n FROM generate_series(1, 50) n WHERE n NOT IN (%s)',
+SELECT form, pg_temp.rows_of(format(form, replace(query, '@', 'created_at')))
+	= pg_temp.rows_of(format(form, replace(query, '@', 'at')))
+FROM unnest(ARRAY['%s', '%s FOR UPDATE', 'SELECT ARRAY(%s)',
+	'SELECT n FROM generate_series(1, 50) n WHERE n NOT IN (%s)',
 		'(%1$s) UNION (%1$s) ORDER BY 1', '(%1$s) UNION ALL (%1$s)', 'WITH c AS MATERIALIZED (%s) TABLE c',
 		'INSERT INTO copies %s RETURNING n']) form,
 	CAST('SELECT tenant FROM events_v ORDER BY @ DESC LIMIT 3' AS text) query;
@@ -157,7 +161,8 @@ SELECT pg_temp.how(:'recent');
 RESET ulid.enable_time_rewrite;
 
 -- A function that is replaced is no longer taken for the cast.
-CREATE FUNCTION impostor(ulid) RETURNS timestamptz IMMUTABLE LANGUAGE C SUPPORT ulid_time_support AS 'ulid', 'ulid_to_timestamptz';
+CREATE FUNCTION impostor(ulid) RETURNS timestamptz IMMUTABLE
+LANGUAGE C SUPPORT ulid_time_support AS 'ulid', 'ulid_to_timestamptz';
 SELECT count(*) FROM events WHERE impostor(id) < '2024-01-02';
 CREATE OR REPLACE FUNCTION impostor(ulid) RETURNS timestamptz IMMUTABLE LANGUAGE plpgsql SUPPORT ulid_time_support
 AS $$BEGIN RETURN 'epoch'; END$$;
@@ -182,7 +187,8 @@ VACUUM ANALYZE days;
 \set day 'SELECT tenant FROM days WHERE id::timestamptz >= ''2024-01-02'' AND id::timestamptz < ''2024-01-03'''
 SELECT pg_temp.how(:'day');
 SELECT pg_temp.how(replace(:'day', ' ''', ' date '''));
-SELECT trim(p) FROM plan('SELECT * FROM days ORDER BY id::timestamptz DESC LIMIT 20', ', ANALYZE, TIMING OFF') p WHERE p ~ 'Scan';
+SELECT trim(p) FROM plan('SELECT * FROM days ORDER BY id::timestamptz DESC LIMIT 20', ', ANALYZE, TIMING OFF') p
+WHERE p ~ 'Scan';
 
 -- An index on the cast that only one partition has is used there.
 CREATE INDEX on_one_day ON day_3 (tenant, (id::timestamptz));

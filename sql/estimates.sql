@@ -112,7 +112,8 @@ FROM (VALUES ($$id >= timestamptz '2024-03-10'$$, $$id < timestamptz '2024-03-11
 CREATE TEMP SEQUENCE calls;
 CREATE FUNCTION pg_temp.counted(n integer) RETURNS timestamptz LANGUAGE plpgsql STABLE
 AS $$BEGIN RETURN to_timestamp(1710000000 + n + 0 * nextval('calls')); END$$;
-SELECT glue, setval('calls', 1, false) AS start, estimate(format('SELECT FROM unindexed WHERE (%s) %s', condition, test)) > 0 AS planned,
+SELECT glue, setval('calls', 1, false) AS start,
+	estimate(format('SELECT FROM unindexed WHERE (%s) %s', condition, test)) > 0 AS planned,
 	currval('calls') AS calls
 FROM (VALUES (' AND ', ''), (' OR ', ''), (' AND ', 'IS TRUE')) v (glue, test),
 	LATERAL (SELECT string_agg(format('id >= pg_temp.counted(%s) AND id < pg_temp.counted(%s)', n, n + 1000), glue)

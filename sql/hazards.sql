@@ -8,7 +8,8 @@ CREATE SCHEMA hazards;
 SET search_path = hazards, public;
 
 -- One row in 2020, one in 2040, and 288 a day from 2021-01-01 to the midnight of 2021-01-20
-CREATE TABLE posts (id ulid PRIMARY KEY, title text, created_at timestamptz GENERATED ALWAYS AS (id::timestamptz) STORED);
+CREATE TABLE posts (id ulid PRIMARY KEY, title text,
+	created_at timestamptz GENERATED ALWAYS AS (id::timestamptz) STORED);
 INSERT INTO posts VALUES (gen_ulid('2020-06-01'), '1'), (gen_ulid('2040-06-01'), 'hidden');
 INSERT INTO posts SELECT gen_ulid(t), '2' FROM generate_series(timestamptz '2021-01-01', '2021-01-20', '5 min') t;
 ANALYZE posts;
@@ -22,7 +23,8 @@ GRANT SELECT ON posts TO regress_ulid_visitor;
 ALTER TABLE posts ENABLE ROW LEVEL SECURITY;
 CREATE POLICY shown ON posts USING (created_at < '2030-01-01');
 SET ROLE regress_ulid_visitor;
-SELECT count(*) FROM plan($$SELECT * FROM posts WHERE created_at::date = '2021-01-05'$$) p WHERE p ~ 'Index Cond.*day_limit';
+SELECT count(*) FROM plan($$SELECT * FROM posts WHERE created_at::date = '2021-01-05'$$) p
+WHERE p ~ 'Index Cond.*day_limit';
 SELECT count(*) FROM plan($$SELECT * FROM posts WHERE created_at > '2021-01-19'$$) p WHERE p ~ 'Index Cond.*id >= ';
 SET enable_hashjoin = off;
 SET enable_mergejoin = off;
@@ -31,7 +33,8 @@ SELECT count(*) FROM unnest('{no time}'::text[]) t JOIN posts ON created_at = t:
 RESET enable_seqscan;
 SET enable_indexscan = off;
 SET enable_bitmapscan = off;
-SELECT count(*) FROM posts WHERE (title::integer = 1 AND id < timestamptz '2030-01-01') OR id < timestamptz '1980-01-01';
+SELECT count(*) FROM posts
+WHERE (title::integer = 1 AND id < timestamptz '2030-01-01') OR id < timestamptz '1980-01-01';
 ROLLBACK;
 
 -- A value is not worked out where its guard is false: twice 1 + 2 * 288 rows.
@@ -44,7 +47,8 @@ SELECT count(*) FROM filters JOIN posts ON unit = 'date' AND created_at < value:
 ALTER TABLE filters ADD since timestamptz DEFAULT '2021-01-02';
 ANALYZE filters;
 SELECT count(*) FROM filters JOIN posts ON created_at >= since AND created_at < since + '3 days' AND
-	(unit = 'date' AND created_at < value::timestamptz OR unit = 'age' AND created_at < timestamptz '2021-01-01' + value::interval);
+	(unit = 'date' AND created_at < value::timestamptz
+		OR unit = 'age' AND created_at < timestamptz '2021-01-01' + value::interval);
 
 -- And it can search the key itself.
 PREPARE guarded AS SELECT count(*) FROM filters JOIN posts ON unit = 'date' AND created_at = value::timestamptz
@@ -71,18 +75,21 @@ SET timezone = 'UTC';
 
 -- A day against a time: 2021-01-19 and the last midnight, or that midnight alone
 SELECT value, count(*) FROM unnest('{2021-01-18 00:00:01, 2021-01-19, 2021-01-19 00:00:01}'::timestamp[]) value,
-	LATERAL (SELECT FROM posts WHERE created_at::date >= value AND created_at < '2030-01-01' OFFSET 0) p GROUP BY 1 ORDER BY 1;
+	LATERAL (SELECT FROM posts WHERE created_at::date >= value AND created_at < '2030-01-01' OFFSET 0) p
+		GROUP BY 1 ORDER BY 1;
 SELECT pages($$SELECT * FROM posts WHERE created_at::date >= timestamp '2021-01-19'$$) < 15;
 SELECT sqlstate_of($$SELECT ulid_day_limit(1, false, false, '')$$);
 
 -- A wider precision leaves no rounded value behind: it is worked out again, or refused.
-CREATE TABLE coarse (id ulid PRIMARY KEY, at timestamptz(0) GENERATED ALWAYS AS (id::timestamptz) STORED) PARTITION BY HASH (id);
+CREATE TABLE coarse (id ulid PRIMARY KEY, at timestamptz(0) GENERATED ALWAYS AS (id::timestamptz) STORED)
+PARTITION BY HASH (id);
 CREATE TABLE coarse_0 PARTITION OF coarse FOR VALUES WITH (MODULUS 1, REMAINDER 0);
 INSERT INTO coarse VALUES (gen_ulid('2021-01-01 00:00:00.6'));
 SELECT sqlstate_of('ALTER TABLE coarse ALTER at TYPE timestamptz(3)') =
 	CASE WHEN current_setting('server_version_num')::integer >= 170000 THEN 'none' ELSE '0A000' END;
 SET enable_seqscan = off;
-SELECT (SELECT count(*) FROM coarse WHERE at >= '2021-01-01 00:00:01') = (SELECT count(*) FROM coarse WHERE at + '0 s' >= '2021-01-01 00:00:01');
+SELECT (SELECT count(*) FROM coarse WHERE at >= '2021-01-01 00:00:01')
+	= (SELECT count(*) FROM coarse WHERE at + '0 s' >= '2021-01-01 00:00:01');
 SELECT sqlstate_of('ALTER TABLE posts ALTER created_at TYPE timestamptz(3)');
 
 -- An index with two expressions, of which the query fixes one
@@ -100,7 +107,8 @@ SELECT count(*) FROM filters JOIN tagged ON id::timestamptz = since AND (unit = 
 -- Lists: backwards, with repeats and NULL, from a parameter, and under a cursor that updates
 SET enable_bitmapscan = off;
 SET plan_cache_mode = force_generic_plan;
-PREPARE listed (timestamptz[]) AS SELECT to_char(created_at, 'DD HH24:MI') FROM posts WHERE created_at = ANY ($1) ORDER BY created_at DESC;
+PREPARE listed (timestamptz[]) AS SELECT to_char(created_at, 'DD HH24:MI') FROM posts
+WHERE created_at = ANY ($1) ORDER BY created_at DESC;
 EXECUTE listed ('{2021-01-09, NULL, 2021-01-02 00:05, 2021-01-09, 2021-01-02, 2021-01-02 00:01, infinity}');
 EXECUTE listed ('{}');
 EXECUTE listed (NULL);
@@ -135,7 +143,8 @@ ANALYZE shared;
 BEGIN;
 SET LOCAL enable_sort = off;
 SET LOCAL enable_seqscan = off;
-SELECT tenant, to_char(id::timestamptz, 'DD') FROM shared WHERE tenant < 3 AND id::timestamptz IN ('2021-01-02', '2021-01-19')
+SELECT tenant, to_char(id::timestamptz, 'DD') FROM shared
+WHERE tenant < 3 AND id::timestamptz IN ('2021-01-02', '2021-01-19')
 ORDER BY tenant, id::timestamptz;
 COMMIT;
 
@@ -150,12 +159,14 @@ CREATE TABLE by_key AS SELECT * FROM pairs WHERE k <= 500;
 ANALYZE pairs, by_time, by_key;
 BEGIN;
 SET LOCAL join_collapse_limit = 1;
-SELECT count(p.k) FROM by_time a JOIN by_key b USING (k) LEFT JOIN pairs p ON (p.id::timestamptz, p.id, p.k) = (a.t, b.id, b.k);
+SELECT count(p.k) FROM by_time a JOIN by_key b USING (k)
+LEFT JOIN pairs p ON (p.id::timestamptz, p.id, p.k) = (a.t, b.id, b.k);
 COMMIT;
 
 -- The id's bounds prove a partial index's predicate, and rule out a child by its CHECK.
 CREATE INDEX late_titles ON posts (title) WHERE id >= ulid_min('2021-01-10');
-SELECT count(*) FROM plan($$SELECT * FROM posts WHERE title = '1' AND created_at >= '2021-01-10'$$) p WHERE p ~ 'late_titles';
+SELECT count(*) FROM plan($$SELECT * FROM posts WHERE title = '1' AND created_at >= '2021-01-10'$$) p
+WHERE p ~ 'late_titles';
 CREATE TABLE old_posts (PRIMARY KEY (id), CHECK (id < ulid_min('2000-01-01'))) INHERITS (posts);
 SELECT count(*) FROM plan($$SELECT * FROM posts WHERE created_at >= '2021-01-10'$$) p WHERE p ~ 'old_posts';
 
@@ -164,7 +175,8 @@ CREATE TABLE grown (LIKE posts INCLUDING GENERATED, PRIMARY KEY (id)) WITH (auto
 INSERT INTO grown SELECT id FROM posts WHERE created_at BETWEEN '2021-01-01' AND '2021-01-19';
 ANALYZE grown;
 INSERT INTO grown SELECT id FROM posts WHERE created_at > '2021-01-19' AND created_at < '2030-01-01';
-SELECT estimate($$SELECT FROM grown WHERE created_at > '2021-01-19'$$) > 20, estimate($$SELECT FROM grown WHERE id::timestamptz > '2021-01-19'$$) > 20;
+SELECT estimate($$SELECT FROM grown WHERE created_at > '2021-01-19'$$) > 20,
+	estimate($$SELECT FROM grown WHERE id::timestamptz > '2021-01-19'$$) > 20;
 
 SET client_min_messages = warning;
 DROP SCHEMA hazards CASCADE;

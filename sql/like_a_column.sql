@@ -17,7 +17,8 @@ CREATE INDEX ON plain.e (created_at);
 CREATE INDEX ON plain.e (tenant, created_at);
 
 CREATE TEMP TABLE designs (name, type, stored) AS
-VALUES ('viewed', 'ulid', false), ('stored', 'ulid', true), ('uuid_viewed', 'uuid', false), ('uuid_stored', 'uuid', true),
+VALUES ('viewed', 'ulid', false), ('stored', 'ulid', true), ('uuid_viewed', 'uuid', false),
+	('uuid_stored', 'uuid', true),
 	('lower_viewed', 'ulid_lower', false), ('lower_stored', 'ulid_lower', true);
 SELECT format('CREATE SCHEMA %1$s;
 	CREATE TABLE %1$s.t (id %2$s, tenant integer, rank integer, body text %3$s) WITH (autovacuum_enabled = off);
@@ -33,24 +34,30 @@ FROM designs
 \set ECHO all
 CREATE STATISTICS uuid_stored.s ON (id::ulid::timestamptz) FROM uuid_stored.t;
 
-CREATE TEMP TABLE spans AS SELECT timestamptz '2026-01-10' + n % 5 * interval '1 day' AS since FROM generate_series(1, 2000) n;
+CREATE TEMP TABLE spans AS SELECT timestamptz '2026-01-10' + n % 5 * interval '1 day' AS since
+FROM generate_series(1, 2000) n;
 CREATE TEMP TABLE tenants AS SELECT generate_series(1, 3) AS tenant;
-VACUUM ANALYZE plain.e, viewed.t, stored.t, uuid_viewed.t, uuid_stored.t, lower_viewed.t, lower_stored.t, spans, tenants;
+VACUUM ANALYZE plain.e, viewed.t, stored.t, uuid_viewed.t, uuid_stored.t, lower_viewed.t, lower_stored.t, spans,
+	tenants;
 
 CREATE TEMP TABLE cases (query) AS SELECT unnest(ARRAY[
 	$$SELECT * FROM @ WHERE created_at >= '2026-01-10' AND created_at < '2026-01-11'$$,
-	$$SELECT * FROM @ WHERE created_at >= date '2026-01-10' AND created_at < timestamp '2026-01-10 06:00' AND tenant = 1$$,
-	$$SELECT * FROM @ WHERE created_at >= (SELECT timestamptz '2026-01-10') AND created_at < (SELECT timestamptz '2026-01-11')$$,
+	$$SELECT * FROM @ WHERE created_at >= date '2026-01-10' AND created_at < timestamp '2026-01-10 06:00'
+		AND tenant = 1$$,
+	$$SELECT * FROM @ WHERE created_at >= (SELECT timestamptz '2026-01-10')
+		AND created_at < (SELECT timestamptz '2026-01-11')$$,
 	$$SELECT * FROM @ WHERE created_at = '2026-01-10'$$,
 	$$SELECT * FROM @ WHERE created_at IN ('2026-01-10', '2026-02-10')$$,
 	$$SELECT * FROM @ WHERE created_at IN ('2026-01-10', '2026-01-12')$$,
 	$$SELECT * FROM @ WHERE created_at = '2026-01-10' OR created_at = '2026-01-12'$$,
-	$$SELECT * FROM @ WHERE created_at BETWEEN '2026-01-10' AND '2026-01-11' OR created_at BETWEEN '2026-03-01' AND '2026-03-02'$$,
+	$$SELECT * FROM @ WHERE created_at BETWEEN '2026-01-10' AND '2026-01-11'
+		OR created_at BETWEEN '2026-03-01' AND '2026-03-02'$$,
 	$$SELECT * FROM @ WHERE created_at < '2026-02-01' ORDER BY created_at DESC LIMIT 20$$,
 	$$SELECT * FROM @ ORDER BY created_at DESC, id LIMIT 20$$,
 	$$SELECT * FROM @ WHERE tenant = 1 ORDER BY created_at DESC, rank LIMIT 20$$,
 	$$SELECT * FROM @ JOIN tenants USING (tenant) ORDER BY created_at, rank DESC LIMIT 20$$,
-	$$SELECT * FROM tenants t, LATERAL (SELECT * FROM @ WHERE tenant = t.tenant ORDER BY created_at DESC, rank LIMIT 3) l$$,
+	$$SELECT * FROM tenants t,
+		LATERAL (SELECT * FROM @ WHERE tenant = t.tenant ORDER BY created_at DESC, rank LIMIT 3) l$$,
 	$$SELECT DISTINCT created_at FROM @ ORDER BY 1 LIMIT 20$$,
 	$$SELECT created_at, sum(rank) FROM @ GROUP BY 1 ORDER BY 1 DESC LIMIT 20$$,
 	$$SELECT sum(rank) OVER (ORDER BY created_at) FROM @ ORDER BY created_at LIMIT 20$$,
@@ -70,9 +77,11 @@ CREATE TEMP TABLE cases (query) AS SELECT unnest(ARRAY[
 ALTER TABLE cases ADD baseline text;
 UPDATE cases SET baseline = replace(replace(query, '::timestamptz(3)', ''), '::timestamptz(6)', '');
 INSERT INTO cases VALUES
-	($$SELECT * FROM @ WHERE created_at < '2026-01-10' OR created_at = '2026-01-10' AND rank < 5 ORDER BY created_at DESC, rank DESC LIMIT 20$$,
+	($$SELECT * FROM @ WHERE created_at < '2026-01-10' OR created_at = '2026-01-10' AND rank < 5
+		ORDER BY created_at DESC, rank DESC LIMIT 20$$,
 		$$SELECT * FROM @ WHERE (created_at, rank) < ('2026-01-10', 5) ORDER BY created_at DESC, rank DESC LIMIT 20$$),
-	($$SELECT * FROM @ WHERE created_at < (SELECT timestamptz '2026-01-10') OR created_at = (SELECT timestamptz '2026-01-10') AND rank < 5
+	($$SELECT * FROM @ WHERE created_at < (SELECT timestamptz '2026-01-10')
+		OR created_at = (SELECT timestamptz '2026-01-10') AND rank < 5
 		ORDER BY created_at DESC, rank DESC LIMIT 20$$,
 		$$SELECT * FROM @ WHERE (created_at, rank) < ('2026-01-10', 5) ORDER BY created_at DESC, rank DESC LIMIT 20$$),
 	($$SELECT * FROM @ WHERE created_at::date = '2026-01-10'$$,
@@ -82,7 +91,8 @@ INSERT INTO cases VALUES
 		$$SELECT * FROM @ WHERE created_at >= '2026-01-10 00:00+09' AND created_at < '2026-01-13 00:00+09'$$),
 	($$SELECT * FROM @ WHERE id >= timestamptz '2026-03-10'$$, $$SELECT * FROM @ WHERE created_at >= '2026-03-10'$$),
 	($$SELECT * FROM @ WHERE id >= timestamp '2026-03-10'$$, $$SELECT * FROM @ WHERE created_at >= '2026-03-10'$$),
-	(format('SELECT * FROM @ WHERE id = %L', (SELECT min(id) FROM plain.e)), 'SELECT * FROM @ ORDER BY created_at LIMIT 1');
+	(format('SELECT * FROM @ WHERE id = %L', (SELECT min(id) FROM plain.e)),
+		'SELECT * FROM @ ORDER BY created_at LIMIT 1');
 
 CREATE TEMP VIEW measured AS
 SELECT name, query, pages(own), estimate(own), top_node(own, ', ANALYZE') ->> 'Actual Rows' AS rows
@@ -116,7 +126,8 @@ FROM unnest(ARRAY[
 	$$SELECT * FROM @ WHERE rank = 7 AND created_at >= date '2026-03-01'$$,
 	$$SELECT * FROM @ WHERE rank = 7 ORDER BY created_at DESC LIMIT 1$$]) query;
 TABLE indexes_used;
-SELECT trim(p) FROM plan($$SELECT * FROM stored.e WHERE rank = 7 AND created_at > '2026-03-01'$$) p WHERE p ~ 'Index Cond';
+SELECT trim(p) FROM plan($$SELECT * FROM stored.e WHERE rank = 7 AND created_at > '2026-03-01'$$) p
+WHERE p ~ 'Index Cond';
 SELECT count(*) FROM plan('SELECT * FROM stored.e WHERE rank = 7 ORDER BY created_at DESC LIMIT 1') p WHERE p ~ 'Sort';
 
 -- A long list of times that lie close together is read as one range.
@@ -147,13 +158,15 @@ SELECT pages('SELECT min(id::timestamptz), max(id::timestamptz) FROM sparse') < 
 CREATE TEMP TABLE marks (at timestamptz) PARTITION BY RANGE (at);
 CREATE TEMP TABLE marks_2025 PARTITION OF marks FOR VALUES FROM ('2025-01-01') TO ('2026-01-01');
 CREATE TEMP TABLE marks_2026 PARTITION OF marks FOR VALUES FROM ('2026-01-01') TO ('2027-01-01');
-SELECT substring(p FROM 'marks_\d+') FROM plan($$SELECT FROM viewed.e JOIN marks ON at = created_at WHERE created_at = '2026-01-10'$$) p
+SELECT substring(p FROM 'marks_\d+')
+FROM plan($$SELECT FROM viewed.e JOIN marks ON at = created_at WHERE created_at = '2026-01-10'$$) p
 WHERE p ~ 'marks_';
 
 -- A join on equal times is estimated as on real columns.
 SELECT name, estimate(replace(query, '@', name || '.e')) / estimate(replace(query, '@', 'plain.e')) BETWEEN 0.4 AND 2
 FROM unnest('{viewed, stored}'::text[]) name,
-	unnest(ARRAY['SELECT FROM spans JOIN @ ON created_at = since', 'SELECT FROM @ a JOIN @ b USING (created_at)']) query;
+	unnest(ARRAY['SELECT FROM spans JOIN @ ON created_at = since',
+		'SELECT FROM @ a JOIN @ b USING (created_at)']) query;
 
 SET client_min_messages = warning;
 DROP SCHEMA plain, viewed, stored, uuid_viewed, uuid_stored, lower_viewed, lower_stored CASCADE;

@@ -9,11 +9,14 @@ CREATE SCHEMA pruned;
 SET search_path = pruned, public;
 
 CREATE TABLE ulids (id ulid PRIMARY KEY, n integer, created_at timestamptz GENERATED ALWAYS AS (id::timestamptz) STORED,
-	utc timestamp(3) GENERATED ALWAYS AS (id::timestamp) STORED, rounded timestamp(0) GENERATED ALWAYS AS (id::timestamp) STORED)
+	utc timestamp(3) GENERATED ALWAYS AS (id::timestamp) STORED,
+	rounded timestamp(0) GENERATED ALWAYS AS (id::timestamp) STORED)
 	PARTITION BY RANGE (id);
 CREATE DOMAIN key AS uuid;
-CREATE TABLE uuids (id key PRIMARY KEY, n integer, created_at timestamptz GENERATED ALWAYS AS (id::ulid::timestamptz) STORED,
-	utc timestamp(6) GENERATED ALWAYS AS (id::ulid::timestamp) STORED, rounded timestamp(0) GENERATED ALWAYS AS (id::ulid::timestamp) STORED)
+CREATE TABLE uuids (id key PRIMARY KEY, n integer,
+	created_at timestamptz GENERATED ALWAYS AS (id::ulid::timestamptz) STORED,
+	utc timestamp(6) GENERATED ALWAYS AS (id::ulid::timestamp) STORED,
+	rounded timestamp(0) GENERATED ALWAYS AS (id::ulid::timestamp) STORED)
 	PARTITION BY RANGE (id);
 CREATE STATISTICS uuids_time ON (id::ulid::timestamptz) FROM uuids;
 SELECT count(*) FROM ulid_create_partitions('ulids', 'day', '2024-01-05', '2024-01-01');
@@ -26,9 +29,11 @@ ANALYZE ulids, uuids;
 
 -- The days whose partitions are read
 CREATE FUNCTION days_read(query text) RETURNS text LANGUAGE sql AS $$
-	SELECT string_agg(DISTINCT substring(p FROM '_p2024010(\d) '), '') FROM plan(query, ', ANALYZE, TIMING OFF') p WHERE p !~ 'never executed'
+	SELECT string_agg(DISTINCT substring(p FROM '_p2024010(\d) '), '')
+		FROM plan(query, ', ANALYZE, TIMING OFF') p WHERE p !~ 'never executed'
 $$;
-SELECT days_read('SELECT * FROM ulids WHERE ' || condition), days_read('SELECT * FROM uuids WHERE ' || condition), condition
+SELECT days_read('SELECT * FROM ulids WHERE ' || condition),
+	days_read('SELECT * FROM uuids WHERE ' || condition), condition
 FROM unnest(ARRAY[
 	$$id::ulid = '01HK3QGM0060RK4CSM6MV3EE1S'$$,
 	$$id::ulid >= date '2024-01-03'$$,
@@ -58,7 +63,8 @@ SELECT count(*) FROM rest WHERE created_at > '2024-01-03' AND (created_at < '202
 -- They are read one after the other, even beside an index on the time that is no help.
 SET enable_sort = off;
 CREATE INDEX ON ulids (n, created_at);
-SELECT days_read('SELECT * FROM ulids ORDER BY created_at DESC LIMIT 3'), days_read('SELECT * FROM uuids ORDER BY created_at LIMIT 3');
+SELECT days_read('SELECT * FROM ulids ORDER BY created_at DESC LIMIT 3'),
+	days_read('SELECT * FROM uuids ORDER BY created_at LIMIT 3');
 SELECT count(*) FROM plan('SELECT * FROM ulids WHERE n = 7 ORDER BY created_at LIMIT 3') p WHERE p ~ 'Sort$';
 RESET enable_sort;
 

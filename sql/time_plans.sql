@@ -102,7 +102,8 @@ SELECT pg_temp.scans($$id > (SELECT timestamptz '2024-01-02 23:59:59.999')$$);
 -- Subqueries nested 14 deep are planned once each.
 WITH RECURSIVE nested (depth, query) AS (
 	SELECT 0, 'SELECT now()'
-	UNION ALL SELECT depth + 1, format('SELECT at FROM events WHERE id >= (%s) LIMIT 1', query) FROM nested WHERE depth < 14)
+	UNION ALL SELECT depth + 1, format('SELECT at FROM events WHERE id >= (%s) LIMIT 1', query) FROM nested
+		WHERE depth < 14)
 SELECT count(*) FROM nested, plan(query) p WHERE depth = 14 AND p ~ 'InitPlan';
 
 -- The last hour is 60 of 28,800 keys, and a GIN scan reads no others.

@@ -84,9 +84,11 @@ SELECT * FROM pg_temp.try_times('parts');
 CREATE FUNCTION pg_temp.direct(id ulid, t timestamptz) RETURNS boolean[] LANGUAGE plpgsql
 AS 'BEGIN RETURN ARRAY[id < t, id <= t, id > t, id >= t, t > id, t >= id, t < id, t <= id]; END';
 SELECT count(*) AS pairs,
-	count(*) FILTER (WHERE want <> ARRAY[id < t, id <= t, id > t, id >= t, t > id, t >= id, t < id, t <= id]) AS rewritten_wrong,
+	count(*) FILTER (WHERE want <> ARRAY[id < t, id <= t, id > t, id >= t, t > id, t >= id, t < id, t <= id])
+		AS rewritten_wrong,
 	count(*) FILTER (WHERE want <> pg_temp.direct(id, t)) AS direct_wrong
-FROM stamped, times, LATERAL (SELECT ARRAY[at < t, at <= t, at > t, at >= t, t > at, t >= at, t < at, t <= at]) w (want);
+FROM stamped, times, LATERAL (SELECT ARRAY[at < t, at <= t, at > t, at >= t, t > at, t >= at, t < at,
+	t <= at]) w (want);
 
 -- The ends of each range of ids; an empty one runs from all ones to zero.
 SELECT count(*) AS wrong FROM stamped, times, unnest('{f, t}'::boolean[]) inclusive
@@ -103,8 +105,10 @@ GROUP BY ROLLUP (id > date '1960-01-01') HAVING id > date '1960-01-01';
 
 CREATE FUNCTION pg_temp.modern(ulid) RETURNS boolean LANGUAGE sql STABLE AS $$SELECT $1 > date '1960-01-01'$$;
 SELECT pg_temp.modern(id), count(*) FROM stamped GROUP BY ROLLUP (1) HAVING pg_temp.modern(id);
-SELECT (id > date '1960-01-01') = true AS key, count(*) FROM stamped GROUP BY ROLLUP (1) HAVING (id > date '1960-01-01') = true;
-SELECT false OR id > date '1960-01-01' AS key, count(*) FROM stamped GROUP BY ROLLUP (1) HAVING false OR id > date '1960-01-01';
+SELECT (id > date '1960-01-01') = true AS key, count(*) FROM stamped
+GROUP BY ROLLUP (1) HAVING (id > date '1960-01-01') = true;
+SELECT false OR id > date '1960-01-01' AS key, count(*) FROM stamped
+GROUP BY ROLLUP (1) HAVING false OR id > date '1960-01-01';
 
 -- A date or a timestamp is in the session's zone: here midnight is 18:15 UTC.
 SET timezone = 'Asia/Kathmandu';

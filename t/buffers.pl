@@ -11,7 +11,8 @@ use UlidTest qw(start_node sql);
 
 my $count = $ENV{ULID_QUERIES} // 1000;
 my $first = $ENV{ULID_SEED} // 1;
-my $node = start_node('buffers', conf => [ 'shared_buffers = 128MB', 'max_parallel_workers_per_gather = 0', 'autovacuum = off' ]);
+my $node = start_node('buffers',
+	conf => [ 'shared_buffers = 128MB', 'max_parallel_workers_per_gather = 0', 'autovacuum = off' ]);
 my $stored = 'timestamptz GENERATED ALWAYS AS (id::ulid::timestamptz) STORED';
 
 # Its id's type, its created_at, what it is indexed by, and the design that it is held against
@@ -36,9 +37,11 @@ for my $name (sort keys %designs)
 	sql($node, "CREATE SCHEMA $name; SET search_path = $name, public;
 		CREATE TABLE t (id $type, org integer, rank integer, body text" . ($column ? ", created_at $column)" : ')')
 	  . ($name =~ /parted/ ? " PARTITION BY RANGE ($key);" . join '', map {
-			"CREATE TABLE t_$_ PARTITION OF t FOR VALUES FROM ($bound(@{[ at($_ * 3000) ]})) TO ($bound(@{[ at($_ * 3000 + 3000) ]}));"
+			"CREATE TABLE t_$_ PARTITION OF t
+				FOR VALUES FROM ($bound(@{[ at($_ * 3000) ]})) TO ($bound(@{[ at($_ * 3000 + 3000) ]}));"
 		} 0 .. 9 : ';')
-	  . "INSERT INTO t SELECT make_ulid(at, '0123456789'), n % 20, n * 7919 % 1000, repeat('x', 100)" . ($baseline ? '' : ', at') . "
+	  . "INSERT INTO t SELECT make_ulid(at, '0123456789'), n % 20, n * 7919 % 1000, repeat('x', 100)"
+	  . ($baseline ? '' : ', at') . "
 		FROM generate_series(0, 29999) n, to_timestamp(1767225600 + 300 * n) at;
 		CREATE INDEX ON t ($key); CREATE INDEX ON t (org, $key);
 		CREATE VIEW e AS SELECT org, rank, body, " . ($column ? '' : 'id::timestamptz AS') . ' created_at FROM t');
@@ -46,7 +49,8 @@ for my $name (sort keys %designs)
 sql($node, q{
 	CREATE STATISTICS uuids.s ON (id::ulid::timestamptz) FROM uuids.t;
 	CREATE INDEX ON both_indexed.t (created_at);
-	CREATE TABLE marks AS SELECT to_timestamp(1767225600 + 300 * 3500 * n) AS at, n % 2 = 0 AS even FROM generate_series(1, 8) n;
+	CREATE TABLE marks AS SELECT to_timestamp(1767225600 + 300 * 3500 * n) AS at,
+		n % 2 = 0 AS even FROM generate_series(1, 8) n;
 	VACUUM ANALYZE;
 	CREATE FUNCTION cost_of(schema text, query text) RETURNS text LANGUAGE plpgsql AS $$
 	DECLARE
@@ -54,7 +58,8 @@ sql($node, q{
 	BEGIN
 		EXECUTE 'EXPLAIN (ANALYZE, BUFFERS, TIMING OFF, FORMAT JSON) ' || replace(query, '@', schema || '.e') INTO plan;
 		plan := plan -> 0 -> 'Plan';
-		RETURN ((plan ->> 'Shared Hit Blocks')::integer + (plan ->> 'Shared Read Blocks')::integer) || ' ' || (plan ->> 'Actual Rows');
+		RETURN ((plan ->> 'Shared Hit Blocks')::integer + (plan ->> 'Shared Read Blocks')::integer) || ' '
+		  || (plan ->> 'Actual Rows');
 	END $$});
 
 sub one_of { my @choices = @_; return $choices[ rand @choices ]; }
@@ -71,7 +76,8 @@ sub condition
 		'created_at > ' . at(29900), 'created_at = ' . moment(), 'created_at = (SELECT ' . moment() . ')',
 		"created_at IN ($list)", "created_at IN (SELECT unnest(ARRAY[$short]))",
 		'created_at IN (SELECT at FROM marks)',
-		'(' . join(' OR ', one_of($window, 'created_at = ' . moment()), map { 'created_at = ' . moment() } 0 .. rand 3) . ')');
+		'(' . join(' OR ', one_of($window, 'created_at = ' . moment()),
+			map { 'created_at = ' . moment() } 0 .. rand 3) . ')');
 }
 
 sub query
@@ -111,7 +117,8 @@ for (my $start = $first; $start < $first + $count; $start += 1000)
 	# A session's first use of a table reads the catalogs too.
 	my @results = split /\n/, sql($node, join '',
 		(map { "SELECT FROM cost_of('$_', 'SELECT min(created_at), max(created_at) FROM \@');\n" } sort keys %designs),
-		map { "SELECT cost_of('$_->[1]', \$q\$$_->[2]\$q\$), cost_of('$designs{ $_->[1] }[3]', \$q\$$_->[2]\$q\$);\n" } @cases);
+		map { "SELECT cost_of('$_->[1]', \$q\$$_->[2]\$q\$),
+			cost_of('$designs{ $_->[1] }[3]', \$q\$$_->[2]\$q\$);\n" } @cases);
 
 	for my $result (grep { length } @results)
 	{

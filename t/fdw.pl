@@ -63,7 +63,8 @@ is(outcome("$count events WHERE ulid_epoch_ms(id) > (SELECT 0)"), '2881 2 remote
 is(outcome($recent), '1 1 remote', 'now() in a subquery');
 is(outcome("$count events WHERE id >= now() - interval '1 hour'"), '1 1 local', 'a bare now() only prunes');
 
-sql($shards[0], 'CREATE TABLE stamped AS SELECT gen_ulid() AS id, now() + n * interval \'1 day\' AS ts FROM generate_series(-1, 1, 2) n');
+sql($shards[0], 'CREATE TABLE stamped AS SELECT gen_ulid() AS id, now() + n * interval \'1 day\' AS ts
+	FROM generate_series(-1, 1, 2) n');
 sql($node, 'CREATE FOREIGN TABLE stamped (id ulid, ts timestamptz) SERVER shard_0');
 is(sql($node, 'SELECT (id >= ts) AND count(*) > 0 FROM stamped GROUP BY id >= ts ORDER BY 1'),
 	"f\nt", 'a comparison as a grouping key');
@@ -86,9 +87,11 @@ for my $type (qw(ulid uuid))
 	{
 		my $query = "$count ${type}s WHERE " . $hour =~ s/id /$time /gr;
 
-		is(outcome($query, "SET ulid.enable_time_rewrite = $_"), '60 1 remote', "$type, $time, rewrite $_") for qw(on off);
+		is(outcome($query, "SET ulid.enable_time_rewrite = $_"), '60 1 remote', "$type, $time, rewrite $_")
+		  for qw(on off);
 		my ($sent) = sql($node, "EXPLAIN VERBOSE $query") =~ /Remote SQL: (.*)/;
-		like(sql($shards[0], "SET enable_seqscan = off; EXPLAIN $sent"), qr/Index Cond/, "$type, $time: the remote key is used");
+		like(sql($shards[0], "SET enable_seqscan = off; EXPLAIN $sent"), qr/Index Cond/,
+			"$type, $time: the remote key is used");
 		is(sql($node, "SELECT $time FROM ${type}s WHERE ${time}::date = '2024-01-01' ORDER BY 1 DESC, id LIMIT 1"),
 			'2024-01-01 23:59:00+00', "$type, $time: a day and an order");
 	}

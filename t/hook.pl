@@ -41,17 +41,20 @@ like(($node->psql('postgres', "SELECT FROM events WHERE id >= timestamptz '2024-
 
 # Of four tables, two can hold a time in 2025: the parent and its last child.
 sql($node, 'CREATE TABLE chunks (id uuid);' . join '', map {
-	"CREATE TABLE chunk_$_ (PRIMARY KEY (id), CHECK (id < '@{[ sql($node, qq{SELECT ulid_min('$_-12-31')::uuid}) ]}')) INHERITS (chunks);"
+	"CREATE TABLE chunk_$_ (PRIMARY KEY (id),
+		CHECK (id < '@{[ sql($node, qq{SELECT ulid_min('$_-12-31')::uuid}) ]}')) INHERITS (chunks);"
 } 2023 .. 2025);
 my $chunks = 'EXPLAIN SELECT FROM chunks WHERE id::ulid::timestamptz >= ';
-like(($node->psql('postgres', "$chunks '2025-01-01'"))[2], qr/keeps 2 children/, 'a child whose indexes are taken away is skipped');
+like(($node->psql('postgres', "$chunks '2025-01-01'"))[2], qr/keeps 2 children/,
+	'a child whose indexes are taken away is skipped');
 like(($node->psql('postgres', "$chunks now()"))[2], qr/calls uuid_ge\(/, "another's node gets a bound to prune by");
 
 like(sql($node, "$explain; DROP EXTENSION ulid CASCADE; DROP TABLE events; CREATE EXTENSION ulid; $table; $explain"),
 	qr/Index Cond.*Index Cond/s, 'a session outlives the extension');
 
 my $recent = 'EXPLAIN SELECT * FROM events WHERE id::timestamptz >= now()';
-like(sql($node, "$recent; BEGIN; DELETE FROM pg_amop WHERE amoprighttype = 'ulid_boundary'::regtype; $recent; ROLLBACK; $recent"),
+my $remove = "DELETE FROM pg_amop WHERE amoprighttype = 'ulid_boundary'::regtype";
+like(sql($node, "$recent; BEGIN; $remove; $recent; ROLLBACK; $recent"),
 	qr/Index Cond.*Filter: \(\(id\)::timestamp.*Index Cond/s, 'and forgets an operator that goes');
 
 done_testing();

@@ -19,10 +19,12 @@ UNION ALL SELECT unnest('{-infinity, 4000-01-01 BC, 294000-12-31, infinity, NULL
 
 -- Within a millisecond, neither n nor g is in the order of the ids.
 CREATE TABLE originals AS
-SELECT n::integer, (n * 7 % 11 % 4)::integer AS g, (SELECT t FROM times ORDER BY md5(t::text || n) NULLS FIRST LIMIT 1) AS ts,
+SELECT n::integer, (n * 7 % 11 % 4)::integer AS g,
+	(SELECT t FROM times ORDER BY md5(t::text || n) NULLS FIRST LIMIT 1) AS ts,
 	(lpad(to_hex(ms), 12, '0') || repeat(byte, 10))::uuid AS id, t AS at, t AT TIME ZONE 'UTC' AS utc, ms,
 	t AS made, t AT TIME ZONE 'UTC' AS made_utc
-FROM (SELECT row_number() OVER (ORDER BY t, md5(t::text || byte)) AS n, t, byte, (extract(epoch FROM t) * 1000)::bigint AS ms
+FROM (SELECT row_number() OVER (ORDER BY t, md5(t::text || byte)) AS n, t, byte,
+	(extract(epoch FROM t) * 1000)::bigint AS ms
 	FROM (TABLE moments UNION ALL SELECT NULL) m, unnest('{00, 80, 80, ff}'::text[]) byte
 	UNION ALL SELECT 100 + i, '2024-01-02', to_hex(16 + i * 37 % 200), 1704153600000 FROM generate_series(1, 20) i) s;
 
@@ -32,7 +34,8 @@ INSERT INTO spans VALUES (7, '2024-01-02'), (8, 'infinity');
 
 -- Each row's text can be read only as the type that its kind names.
 ALTER TABLE spans ADD kind text, ADD value text;
-UPDATE spans SET (kind, value) = (CASE n % 2 WHEN 0 THEN 'time' ELSE 'age' END, CASE n % 2 WHEN 0 THEN '2024-01-02' ELSE '2 days' END);
+UPDATE spans SET (kind, value)
+	= (CASE n % 2 WHEN 0 THEN 'time' ELSE 'age' END, CASE n % 2 WHEN 0 THEN '2024-01-02' ELSE '2 days' END);
 CREATE INDEX ON spans (ts);
 
 -- The server removes an unused left join to "kinds", and can join "groups" to
@@ -71,10 +74,12 @@ BEGIN
 		('parted', 'ulid', false, '{(id)}'),
 		('brin', 'ulid', false, '{USING brin (id) WITH (pages_per_range = 1)}'),
 		('multi', 'ulid', false, '{USING brin (id ulid_minmax_multi_ops) WITH (pages_per_range = 1)}'),
-		('partial', 'ulid', false, $i${(id) WHERE id >= timestamptz '2024-01-02', (g) WHERE id::timestamptz < '2024-01-02'}$i$),
+		('partial', 'ulid', false,
+			$i${(id) WHERE id >= timestamptz '2024-01-02', (g) WHERE id::timestamptz < '2024-01-02'}$i$),
 		('expression', 'ulid', false, '{((id::timestamptz)), "(g, (id::timestamp))", "(id, (g::text), (n + 1))"}'),
 		('stored', 'ulid', true, '{(id), "(g, id)"}'),
-		('stored_indexed', 'ulid', true, $i${"(n, id)", (made), "(g, made_utc DESC)", (g) WHERE made >= '2024-01-02'}$i$),
+		('stored_indexed', 'ulid', true,
+			$i${"(n, id)", (made), "(g, made_utc DESC)", (g) WHERE made >= '2024-01-02'}$i$),
 		('stored_parted', 'ulid', true, '{(id)}'),
 		('odd_parted', 'ulid', true, '{(id)}'),
 		('far_parted', 'ulid', true, '{}'),
@@ -117,15 +122,19 @@ BEGIN
 		ELSIF name ~ 'parted' THEN
 			EXECUTE format($p$
 				CREATE TABLE %1$s_1 PARTITION OF base.%1$s FOR VALUES FROM (MINVALUE) TO (ulid_max('1970-01-01'));
-				CREATE TABLE %1$s_2 PARTITION OF base.%1$s FOR VALUES FROM (ulid_max('1970-01-01')) TO (ulid_min('2000-01-01'));
-				CREATE TABLE %1$s_3 PARTITION OF base.%1$s FOR VALUES FROM (ulid_min('2024-01-02')) TO ('01HK3QGM00G000000000000000'::ulid);
-				CREATE TABLE %1$s_4 PARTITION OF base.%1$s FOR VALUES FROM ('01HK3QGM00G000000000000000'::ulid) TO ('7ZZZZZZZZZZZZZZZZZZZZZZZZZ'::ulid);
+				CREATE TABLE %1$s_2 PARTITION OF base.%1$s
+					FOR VALUES FROM (ulid_max('1970-01-01')) TO (ulid_min('2000-01-01'));
+				CREATE TABLE %1$s_3 PARTITION OF base.%1$s
+					FOR VALUES FROM (ulid_min('2024-01-02')) TO ('01HK3QGM00G000000000000000'::ulid);
+				CREATE TABLE %1$s_4 PARTITION OF base.%1$s
+					FOR VALUES FROM ('01HK3QGM00G000000000000000'::ulid) TO ('7ZZZZZZZZZZZZZZZZZZZZZZZZZ'::ulid);
 				CREATE TABLE %1$s_5 PARTITION OF base.%1$s DEFAULT$p$, name);
 		END IF;
 		EXECUTE format('INSERT INTO base.%1$I SELECT n, g, ts, id::ulid FROM originals ORDER BY n;
 			CREATE VIEW tested.%1$I WITH (security_invoker) AS SELECT n, g, ts, id::ulid, %2$s FROM base.%1$I;
 			CREATE TABLE witness.%1$I AS TABLE originals',
-			name, CASE WHEN stored THEN 'made, made_utc' ELSE 'id::ulid::timestamptz AS made, id::ulid::timestamp(3) AS made_utc' END);
+			name, CASE WHEN stored THEN 'made, made_utc'
+				ELSE 'id::ulid::timestamptz AS made, id::ulid::timestamp(3) AS made_utc' END);
 
 		-- Each row's first version has no id.  With room to spare in its page, the
 		-- server does not clear that version away.
@@ -140,7 +149,8 @@ BEGIN
 
 		-- The rows that are to be hidden have a g of -1.
 		FOR schema IN SELECT unnest('{base, witness}'::text[]) WHERE name ~ 'guarded|veiled' LOOP
-			EXECUTE format($p$UPDATE %s.%s SET g = -1 WHERE n %% 7 = 0 OR id::ulid::timestamptz > '2024-06-01'$p$, schema, name);
+			EXECUTE format($p$UPDATE %s.%s SET g = -1
+				WHERE n %% 7 = 0 OR id::ulid::timestamptz > '2024-06-01'$p$, schema, name);
 			CONTINUE WHEN name = 'veiled';
 			EXECUTE format($p$ALTER TABLE %1$s.%2$s ENABLE ROW LEVEL SECURITY;
 				CREATE POLICY shown ON %1$s.%2$s USING (%3$s)$p$,
@@ -176,21 +186,26 @@ DO $$
 DECLARE
 	version constant integer := current_setting('server_version_num');
 BEGIN
-	EXECUTE format('CREATE SERVER self FOREIGN DATA WRAPPER postgres_fdw OPTIONS (host %L, port %L, dbname %L, extensions ''ulid'')',
+	EXECUTE format('CREATE SERVER self FOREIGN DATA WRAPPER postgres_fdw
+		OPTIONS (host %L, port %L, dbname %L, extensions ''ulid'')',
 		current_setting('unix_socket_directories'), current_setting('port'), current_database());
-	EXECUTE format('CREATE USER MAPPING FOR PUBLIC SERVER self OPTIONS (user %L, password_required ''false'')', current_user);
+	EXECUTE format('CREATE USER MAPPING FOR PUBLIC SERVER self OPTIONS (user %L, password_required ''false'')',
+		current_user);
 	CREATE TABLE remote AS SELECT n, g, ts, id, ts AS made, made_utc FROM far_parted_4;
 	DROP TABLE far_parted_4;
 	CREATE FOREIGN TABLE far PARTITION OF base.far_parted
-		FOR VALUES FROM ('01HK3QGM00G000000000000000') TO ('7ZZZZZZZZZZZZZZZZZZZZZZZZZ') SERVER self OPTIONS (table_name 'remote');
+		FOR VALUES FROM ('01HK3QGM00G000000000000000') TO ('7ZZZZZZZZZZZZZZZZZZZZZZZZZ')
+		SERVER self OPTIONS (table_name 'remote');
 	UPDATE witness.far_parted SET made = ts WHERE n IN (SELECT n FROM remote);
 
 	IF version >= 160000 THEN
-		CREATE TABLE late (made timestamptz GENERATED ALWAYS AS (ts) STORED, id ulid, n integer, g integer, ts timestamptz,
+		CREATE TABLE late (made timestamptz GENERATED ALWAYS AS (ts) STORED, id ulid, n integer, g integer,
+			ts timestamptz,
 			made_utc timestamp(3) GENERATED ALWAYS AS (id::timestamp) STORED);
 		INSERT INTO late (id, n, g, ts) SELECT id, n, g, ts FROM odd_parted_2;
 		DROP TABLE odd_parted_2;
-		ALTER TABLE base.odd_parted ATTACH PARTITION late FOR VALUES FROM (ulid_max('1970-01-01')) TO (ulid_min('2000-01-01'));
+		ALTER TABLE base.odd_parted ATTACH PARTITION late
+			FOR VALUES FROM (ulid_max('1970-01-01')) TO (ulid_min('2000-01-01'));
 		UPDATE witness.odd_parted SET made = ts WHERE n IN (SELECT n FROM late);
 	END IF;
 	IF version >= 170000 THEN
@@ -199,8 +214,10 @@ BEGIN
 	END IF;
 END $$;
 
-CREATE VIEW tested.barrier WITH (security_barrier) AS SELECT * FROM tested.veiled WHERE n % 7 > 0 AND made <= '2024-06-01';
-CREATE VIEW witness.barrier WITH (security_barrier) AS SELECT * FROM witness.veiled WHERE n % 7 > 0 AND made <= '2024-06-01';
+CREATE VIEW tested.barrier WITH (security_barrier) AS SELECT * FROM tested.veiled
+WHERE n % 7 > 0 AND made <= '2024-06-01';
+CREATE VIEW witness.barrier WITH (security_barrier) AS SELECT * FROM witness.veiled
+WHERE n % 7 > 0 AND made <= '2024-06-01';
 
 -- So cheap that the server runs it as early as it may
 CREATE FUNCTION spy(g integer) RETURNS boolean LANGUAGE plpgsql STABLE COST 0.0001

@@ -21,8 +21,10 @@ sql($node, q{
 		t timestamptz;
 		step integer;
 	BEGIN
-		FOR t IN SELECT week FROM (SELECT week, (week AT TIME ZONE zone) + interval '168 hours' <> (week + interval '168 hours') AT TIME ZONE zone
-			FROM generate_series(timestamptz '1970-01-05', '2038-01-01', '168 hours') week) s (week, differs) WHERE differs
+		FOR t IN SELECT week FROM (SELECT week,
+			(week AT TIME ZONE zone) + interval '168 hours' <> (week + interval '168 hours') AT TIME ZONE zone
+			FROM generate_series(timestamptz '1970-01-05', '2038-01-01', '168 hours') week) s (week, differs)
+			WHERE differs
 		LOOP
 			FOR power IN REVERSE 19 .. 0 LOOP
 				step := 1 << power;
@@ -35,14 +37,17 @@ sql($node, q{
 	END $$;
 	CREATE TABLE changes AS
 	SELECT DISTINCT ON (t, offset_at(t - interval '1 s', zone), offset_at(t, zone)) zone, t
-	FROM (TABLE zones UNION VALUES ('America/Havana'), ('ODD3EVEN,M3.2.0/23:30,M11.1.0/0:30')) z (zone), changes(zone) t;
+	FROM (TABLE zones UNION VALUES ('America/Havana'), ('ODD3EVEN,M3.2.0/23:30,M11.1.0/0:30')) z (zone),
+		changes(zone) t;
 
 	-- The first and last instants of a day lie at a change, or at a midnight by the old or the new offset.
-	CREATE TABLE events (zone text, at timestamptz, id ulid, made timestamptz GENERATED ALWAYS AS (id::timestamptz) STORED);
+	CREATE TABLE events (zone text, at timestamptz, id ulid,
+		made timestamptz GENERATED ALWAYS AS (id::timestamptz) STORED);
 	INSERT INTO events
 	SELECT zone, at, ulid_min(at) FROM changes,
 		LATERAL (SELECT t UNION SELECT (((t AT TIME ZONE zone)::date + day) - shift) AT TIME ZONE 'UTC'
-			FROM generate_series(-1, 1) day, unnest(ARRAY[offset_at(t - interval '1 s', zone), offset_at(t, zone)]) shift) e (edge),
+			FROM generate_series(-1, 1) day,
+				unnest(ARRAY[offset_at(t - interval '1 s', zone), offset_at(t, zone)]) shift) e (edge),
 		unnest(ARRAY[edge - interval '1 ms', edge]) at;
 	CREATE INDEX ON events (id);
 	CREATE INDEX ON events (zone);
@@ -77,7 +82,8 @@ for my $day ("'4714-11-24 BC'", "'5874897-12-31'", "'infinity'", "'-infinity'", 
 	my $few = "SET timezone = 'America/Havana'; BEGIN; CREATE TEMP TABLE events (LIKE events INCLUDING ALL);
 		INSERT INTO events SELECT zone, at, id FROM public.events WHERE at BETWEEN '2024-03-09' AND '2024-03-12'";
 
-	is(sql($node, "$few; SELECT (" . $counts =~ s/#/made/gr . ') = (' . $counts =~ s/#/at/gr . ')'), 't', "before and after $day");
+	is(sql($node, "$few; SELECT (" . $counts =~ s/#/made/gr . ') = (' . $counts =~ s/#/at/gr . ')'), 't',
+		"before and after $day");
 }
 
 done_testing();

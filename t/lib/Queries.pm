@@ -92,19 +92,25 @@ sub with_implied
 	my ($time, $this, $op) = (cast($row, 'at'), instant(@others), inequality());
 	my $zone = zone();
 	my $day = one_of("${time}::date", cast($row, 'utc') . '::date', "($time AT TIME ZONE $zone)::date");
-	my $id = one_of(qw(00000000-0000-0000-0000-000000000000 018cc777-d000-8080-8080-808080808080 ffffffff-ffff-ffff-ffff-ffffffffffff));
+	my $id = one_of(
+		qw(00000000-0000-0000-0000-000000000000 018cc777-d000-8080-8080-808080808080
+		  ffffffff-ffff-ffff-ffff-ffffffffffff));
 
 	return one_of(
 		(either_way("($time, $row.n)", $op, "($this, 50)")) x 2,
-		("($time " . substr($op, 0, 1) . " $this OR $time = " . one_of($this, $this, instant(@others)) . " AND $row.n $op 50)") x 2,
-		"$time " . one_of('', '', 'NOT ') . 'IN (' . join(', ', map { one_of(literal(), literal(), instant(@others)) } 0 .. rand 4) . ')',
-		"$time " . one_of('=', '=', $op) . one_of(' ANY', ' ANY', ' ALL') . ' (ARRAY[' . literal() . ', ' . literal() . '])',
+		("($time " . substr($op, 0, 1) . " $this OR $time = " . one_of($this, $this, instant(@others))
+		  . " AND $row.n $op 50)") x 2,
+		"$time " . one_of('', '', 'NOT ') . 'IN ('
+		  . join(', ', map { one_of(literal(), literal(), instant(@others)) } 0 .. rand 4) . ')',
+		"$time " . one_of('=', '=', $op) . one_of(' ANY', ' ANY', ' ALL') . ' (ARRAY[' . literal() . ', '
+		  . literal() . '])',
 		"$time IN (" . join(', ', map { literal() } 0 .. 40) . ')',
 		(one_of(cast($row), $day) . one_of(' IS NULL', ' IS NOT NULL')) x 2,
 		one_of("($day, $row.n) $op (($this)::date, 50)", "($row.g, $day) $op (2, ($this)::date)"),
 		(either_way($day, one_of('=', '=', $op), "($this)::date")) x 3,
 		either_way($day, one_of('=', $op), one_of($this, "($this)::timestamp")),
-		"$time = ANY (" . one_of('ARRAY(SELECT ts FROM spans)', 'ARRAY[$1, $2]', '(SELECT array_agg(t) FROM times)::timestamptz[]') . ')',
+		"$time = ANY (" . one_of('ARRAY(SELECT ts FROM spans)', 'ARRAY[$1, $2]',
+			'(SELECT array_agg(t) FROM times)::timestamptz[]') . ')',
 		either_way("($row.g, $time)", $op, "(2, $this)"),
 		one_of("($row.n, $time) $op (50, $this)", "($row.id, $time) $op ('$id', $this)"),
 		"$day IN (" . literal() . '::date, current_date)',
@@ -196,7 +202,8 @@ sub ordering
 {
 	my $time = cast('a');
 	my $way = sub { one_of('', ' DESC', ' DESC', ' NULLS FIRST', ' DESC NULLS LAST') };
-	my @keys = @{ one_of([$time], [$time], [ $time, 'a.id' ], [ $time, 'a.n' ], [ 'a.g', $time ], [ $time, 'a.id', 'a.n' ], [ $time, 'a.g' ], [ 'a.g', $time, 'a.n' ]) };
+	my @keys = @{ one_of([$time], [$time], [ $time, 'a.id' ], [ $time, 'a.n' ], [ 'a.g', $time ],
+		[ $time, 'a.id', 'a.n' ], [ $time, 'a.g' ], [ 'a.g', $time, 'a.n' ]) };
 	my $from = one_of((source('a')) x 3, 'spans s LEFT JOIN ' . source('a') . ' ON a.n = s.n * 9');
 	my $shown = join ', ', map { s/^a\.id$/a.id::uuid AS u/r } @keys;
 	my $order = join ', ', map { $_ . $way->() } @keys;
@@ -217,7 +224,8 @@ sub by_time
 		"-- ordered\nSELECT $time, count(*), sum(n) $rows GROUP BY 1 ORDER BY 1$way$limit",
 		"-- ordered\nSELECT $time, g, count(*) $rows GROUP BY 1, 2 ORDER BY 1$way, 2$limit",
 		"-- ordered\nSELECT DISTINCT ON (1) $time, n $rows ORDER BY 1$way, 2$limit",
-		"-- ordered\nSELECT $time, rank() OVER w, sum(n) OVER w $rows WINDOW w AS (ORDER BY $time$way) ORDER BY 1$way$limit",
+		"-- ordered\nSELECT $time, rank() OVER w, sum(n) OVER w $rows"
+		  . " WINDOW w AS (ORDER BY $time$way) ORDER BY 1$way$limit",
 		"SELECT n, rank() OVER (PARTITION BY g ORDER BY $time$way), count(*) OVER (PARTITION BY $time) $rows",
 		"SELECT n $rows ORDER BY $time$way FETCH FIRST 6 ROWS WITH TIES",
 		'SELECT a.n, b.n FROM ' . source('a') . one_of('', ' LEFT', ' FULL') . ' JOIN ' . source('b')
@@ -232,9 +240,11 @@ sub removed_join
 	my $groups = $shown =~ /date/ ? ' GROUP BY 1' : '';
 
 	return one_of(
-		"SELECT $shown FROM " . source('a') . ' LEFT JOIN kinds USING (g) WHERE ' . one_of(filter('a'), comparison('a')),
+		"SELECT $shown FROM " . source('a') . ' LEFT JOIN kinds USING (g) WHERE '
+		  . one_of(filter('a'), comparison('a')),
 		"SELECT $shown FROM $keyed a JOIN $keyed b USING (n) WHERE " . filter('a', 'b') . ' AND ' . filter('b'),
-		"SELECT $shown FROM $keyed a WHERE " . filter('a') . " AND n IN (SELECT n FROM $keyed b WHERE " . filter('b') . ')')
+		"SELECT $shown FROM $keyed a WHERE " . filter('a') . " AND n IN (SELECT n FROM $keyed b WHERE "
+		  . filter('b') . ')')
 	  . $groups;
 }
 
@@ -251,7 +261,8 @@ sub lateral_reference
 
 sub partitionwise
 {
-	my $list = cast('a', 'at') . ' IN (' . join(', ', map { one_of(literal(), literal(), 's.ts') } 0 .. 1 + rand 3) . ')';
+	my $list = cast('a', 'at') . ' IN ('
+	  . join(', ', map { one_of(literal(), literal(), 's.ts') } 0 .. 1 + rand 3) . ')';
 	my $test = one_of($list, comparison('a', 's'), filter('a')) =~ s/\bs\.n\b/s.g/gr;
 
 	return "-- partitionwise\nSELECT " . one_of('count(*)', 'count(*)', 'a.made', 'a.n, s.ts') . ' FROM groups s'
@@ -262,7 +273,8 @@ sub partitionwise
 sub plain_cursor
 {
 	return "-- plain cursor\nSELECT " . one_of('made', 'g, made_utc', 'n') . ' FROM '
-	  . one_of(qw(stored keyed btree lower uuids_stored)) . ' a WHERE made ' . inequality() . ' (SELECT ' . literal() . ')';
+	  . one_of(qw(stored keyed btree lower uuids_stored)) . ' a WHERE made ' . inequality() . ' (SELECT '
+	  . literal() . ')';
 }
 
 # The domain's check fails if it ever sees a hidden row.
@@ -271,7 +283,8 @@ sub checked_domain
 	my $time = 'a.made::shown_time' . one_of('', '::timestamptz(3)', '::timestamptz(3)');
 	my @tests = map { either_way($time, one_of('=', inequality()), literal()) } 0 .. rand 3;
 
-	return "-- domain\nSELECT n FROM " . one_of(qw(guarded guarded_cast guarded_brin guarded_brin guarded_parted barrier))
+	return "-- domain\nSELECT n FROM "
+	  . one_of(qw(guarded guarded_cast guarded_brin guarded_brin guarded_parted barrier))
 	  . ' a WHERE ' . join(one_of(' OR ', ' OR ', ' AND '), @tests);
 }
 
@@ -279,10 +292,13 @@ my @shapes = (
 	(\&removed_join, \&partitionwise) x 2,
 	\&lateral_reference, \&plain_cursor, \&checked_domain,
 	(\&through_view, \&ordering, \&ordering, \&by_time) x 2,
-	sub { 'SELECT min(' . cast('a') . '), max(' . cast('a') . ') FROM ' . source('a') . one_of('', ' WHERE ' . filter('a')) },
-	sub { 'SELECT s.n, (SELECT ' . cast('a', 'at') . ' FROM ' . source('a') . ' WHERE ' . filter('a', 's') . ' ORDER BY 1 LIMIT 1) FROM spans s' },
+	sub { 'SELECT min(' . cast('a') . '), max(' . cast('a') . ') FROM ' . source('a')
+	  . one_of('', ' WHERE ' . filter('a')) },
+	sub { 'SELECT s.n, (SELECT ' . cast('a', 'at') . ' FROM ' . source('a') . ' WHERE ' . filter('a', 's')
+	  . ' ORDER BY 1 LIMIT 1) FROM spans s' },
 	(sub { 'SELECT n FROM ' . source('a') . ' WHERE ' . filter('a') }) x 3,
-	sub { 'SELECT ' . one_of(cast('a'), 'count(*)', 'g, made, made_utc') . ' FROM ' . source('a') . ' WHERE ' . comparison('a') },
+	sub { 'SELECT ' . one_of(cast('a'), 'count(*)', 'g, made, made_utc') . ' FROM ' . source('a') . ' WHERE '
+	  . comparison('a') },
 	sub {
 		my $time = cast('a', 'at');
 
@@ -320,7 +336,8 @@ my @shapes = (
 	},
 	sub { join ' UNION ALL ', map { 'SELECT n FROM ' . source('a') . ' WHERE ' . filter('a') } 1, 2 },
 	(\&grouping_sets) x 2,
-	sub { 'SELECT g FROM ' . source('a') . ' GROUP BY g HAVING {max(a.id)|max(a.at)} ' . inequality() . ' ' . instant() },
+	sub { 'SELECT g FROM ' . source('a') . ' GROUP BY g HAVING {max(a.id)|max(a.at)} ' . inequality() . ' '
+	  . instant() },
 	sub { 'SELECT n, count(*) OVER (PARTITION BY ' . filter('a') . ') FROM ' . source('a') . ' WHERE ' . filter('a') },
 	sub { 'UPDATE ' . local_table() . ' a SET g = 9 WHERE ' . filter('a') . ' RETURNING n, ' . filter('a') },
 	sub { 'DELETE FROM ' . local_table() . ' a USING spans s WHERE ' . filter('a', 's') . ' RETURNING a.n' });

@@ -82,7 +82,8 @@ sub schema_of
 	my ($node, @options) = @_;
 	my $dump;
 
-	IPC::Run::run([ 'pg_dump', '--schema-only', @options, $node->connstr('postgres') ], '>', \$dump) or die 'pg_dump failed';
+	IPC::Run::run([ 'pg_dump', '--schema-only', @options, $node->connstr('postgres') ], '>', \$dump)
+	  or die 'pg_dump failed';
 	return $dump =~ s/^(--.*|\\(un)?restrict .*|SET default_table_access_method.*|)\n//gmr;
 }
 
