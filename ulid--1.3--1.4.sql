@@ -108,3 +108,22 @@ BEGIN
 	END IF;
 	PERFORM set_config('search_path', path, true);
 END $$;
+
+--
+-- Converting
+--
+
+-- It looks a table up by its caller's search_path.
+ALTER FUNCTION ulid_migration_sql(text[], regtype, boolean, boolean) RESET search_path;
+COMMENT ON FUNCTION ulid_migration_sql(text[], regtype, boolean, boolean) IS
+	'the statement that turns columns, and all that refers to them, into ids';
+COMMENT ON FUNCTION ulid_conversion_sql(regclass, name) IS
+	'the statement that turns a key, and all that refers to it, into ulid';
+
+-- Not strict, because a NULL would look like a schema with no ids.
+CREATE FUNCTION ulid_survey(schema regnamespace)
+	RETURNS TABLE (name text, sampled bigint, ids bigint, to_type regtype, finding text)
+	AS 'MODULE_PATHNAME'
+	LANGUAGE C STABLE PARALLEL UNSAFE;
+COMMENT ON FUNCTION ulid_survey(regnamespace) IS
+	'the columns of a schema that hold ids, and whether each can be converted';

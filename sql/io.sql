@@ -73,6 +73,14 @@ INSERT INTO bad VALUES
 	('first character z', 'zzzzzzzzzzzzzzzzzzzzzzzzzz');
 SELECT fault, code, detail, hint FROM bad, pg_temp.refusal(input);
 
+-- ulid_or_null is never advised for an id with something added, wherever that stands.
+SELECT count(*) AS refused, count(*) FILTER (WHERE hint ~ 'ulid_or_null') AS advised
+FROM unnest(ARRAY['01HTQW311N1KR5G0Y75M3EF00H', '018eafc1-8435-0cf0-5803-c72d06e78011']) id,
+	unnest(ARRAY['U', '7', '"', U&'\00A0', U&'\200B', '1_', U&'gr\00F6\00DFe:', repeat('long_', 40)]) extra,
+	generate_series(1, length(id) + 1) place,
+	pg_temp.refusal(overlay(id PLACING extra FROM place FOR 0))
+WHERE code = '22P02';
+
 -- Times get a hint.
 SELECT '2026-01-01'::ulid;
 SELECT input, code, hint ~ 'timestamptz' AS hinted

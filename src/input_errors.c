@@ -14,24 +14,12 @@
 #include "mb/pg_wchar.h"
 #include "utils/builtins.h"
 
+#include "almost_id.h"
 #include "ulid.h"
 
 #define MAX_QUOTED_CHARS	64
 #define DIGITS				"0123456789"
 #define UTF8_BOM			"\xEF\xBB\xBF"
-
-/* These tests, unlike those of <ctype.h>, do not depend on the locale. */
-static bool
-is_letter(char c)
-{
-	return (c >= 'A' && c <= 'Z') || (c >= 'a' && c <= 'z');
-}
-
-static bool
-is_letter_or_digit(char c)
-{
-	return is_letter(c) || (c >= '0' && c <= '9');
-}
 
 static bool
 is_white_space(char c)
@@ -55,7 +43,7 @@ encoding_of(const char *str, size_t len)
 	if (GetDatabaseEncoding() != PG_SQL_ASCII)
 		return GetDatabaseEncoding();
 
-	/* Looking at only the start may cut off up to three bytes of a character. */
+	/* Stopping early may leave up to three bytes of a cut character. */
 	examined = (int) Min(len, (size_t) 8 * MAX_QUOTED_CHARS);
 	must_be_valid = examined;
 	if ((size_t) examined < len)
@@ -154,54 +142,6 @@ looks_like_time(const char *value)
 	return second_field[second_digits] == separator;
 }
 
-static bool
-is_id(const char *str, size_t len)
-{
-	Ulid		id;
-	UlidParseFault fault;
-
-	return ulid_parse(str, len, &id, &fault) == ULID_PARSE_OK;
-}
-
-/*
- * Returns the length of a prefix that stands before a valid id, or 0.
- *
- * A prefix starts with a letter.  It ends in a separator, as "order_" does, or
- * is a word of two letters or more, as "usr" is.  Anything else, such as one
- * letter, could as well be a slip in typing the id.
- */
-static size_t
-prefix_length(const char *value, size_t len)
-{
-	bool		all_letters = true;
-
-	if (len == 0 || len > 2 * (size_t) MAX_QUOTED_CHARS || !is_letter(value[0]))
-		return 0;
-
-	for (size_t length = 1; length < Min(len, MAX_QUOTED_CHARS); length++)
-	{
-		char		last = value[length - 1];
-		bool		is_word;
-
-		if (IS_HIGHBIT_SET(last))
-			break;
-		if (!is_letter(last))
-			all_letters = false;
-
-		is_word = all_letters && length > 1;
-		if (is_letter_or_digit(last) && !is_word)
-			continue;
-
-		/* The parser would skip a space, but it belongs to the prefix. */
-		if (is_white_space(value[length]))
-			continue;
-
-		if (is_id(value + length, len - length))
-			return length;
-	}
-	return 0;
-}
-
 /*
  * The functions from here to the two that raise the errors are called among
  * the arguments of ereport().  They return int, as errdetail() does.
@@ -268,7 +208,7 @@ explain_failure(const char *str, size_t len, UlidParseStatus status,
 {
 	const char *value = str + fault->start;
 	const char *head = first_chars(value, fault->length, MAX_QUOTED_CHARS);
-	size_t		prefix_len = prefix_length(value, fault->length);
+	size_t		prefix_len = ulid_prefix_length(value, fault->length);
 
 	if (prefix_len > 0)
 		return explain_prefix(value, fault->length, prefix_len);
@@ -284,6 +224,12 @@ explain_failure(const char *str, size_t len, UlidParseStatus status,
 					   "Where an id is needed, as in a partition bound, write ulid_min(value).");
 	if (starts_with_bom(head))
 		return errhint_bom();
+	if (ulid_has_stray_characters(value, fault->length))
+		return errhint("The value is a valid id once all but its letters and digits are removed.");
+
+	/* The next hint would have a damaged id turned into NULL. */
+	if (ulid_might_contain_id(value, fault->length))
+		return 0;
 	return errhint("Where a value need not be an id, read it with ulid_or_null(value).");
 }
 

@@ -1,61 +1,100 @@
 /*
  * convert.h
- *	  Turning columns, and all that refers to them, into ids.
+ *	  Finding the columns that hold ids, and turning them into ulid columns.
  *
- * reach.c finds the columns and what is built on them, obstacles.c what stands
- * in the way, and statements.c writes the SQL.  They only read the catalogs:
- * nothing is locked for long, and no function of a table's owner is run.
- * values.c checks the rows when that SQL runs.  Each file calls only those that
- * are declared before it here.
+ * ulid_survey() is survey.c, which reads rows through sample.c.
+ *
+ * ulid_migration_sql() and ulid_conversion_sql() start in arguments.c.  Then
+ * reach.c finds the columns and what is built on them, obstacles.c finds what
+ * stands in the way, and statements.c writes the script.  All of that only
+ * reads the catalogs: it keeps no lock on a table, and runs no function of a
+ * table's owner.  When the script runs, it locks the tables and repeats the
+ * call that wrote it, and rows.c then checks every row.
+ *
+ * Each file calls only those that are declared before it here.
  */
 #ifndef ULID_CONVERT_H
 #define ULID_CONVERT_H
 
 #include "catalog/pg_attribute.h"
 #include "nodes/bitmapset.h"
+#include "nodes/primnodes.h"
 #include "utils/hsearch.h"
 
 #include "catalog.h"
 
-/* A table that the key reaches */
-typedef struct UlidReached
-{
-	Oid			relid;
-	Bitmapset  *visited;		/* columns, also those that are ulids already */
-	Bitmapset  *converted;
-	List	   *uses;			/* as from ulid_dependents() */
-} UlidReached;
-
+/* The type that columns are to get, and what the user lets change */
 typedef struct UlidTarget
 {
 	Oid			type;			/* one of the next two */
 	Oid			ulid;
-	Oid			lower;
-	bool		respell;		/* a string's text may change */
-	bool		timeless;		/* an id need hold no time */
+	Oid			lower;			/* ulid_lower */
+	bool		respell;		/* may a string's text change? */
+	bool		timeless;		/* may an id hold no time? */
 } UlidTarget;
 
+/* How a stored value is written */
+typedef enum UlidSpelling
+{
+	/* These can be cast to ulid. */
+	ULID_AS_BYTES,				/* a uuid, or a bytea of 16 bytes */
+	ULID_ONLY_DIGITS,			/* as both ulid and ulid_lower print it */
+	ULID_UPPER_CASE,			/* as ulid prints it */
+	ULID_LOWER_CASE,			/* as ulid_lower prints it */
+	ULID_MIXED_CASE,			/* with letters of both cases */
+	ULID_OTHER_SPELLING,		/* as a UUID, padded, or with I, L or O */
+
+	/* These cannot. */
+	ULID_WITH_PREFIX,			/* order_01HTQW311N1KR5G0Y75M3EF00H */
+	ULID_WITH_STRAY,			/* an id with a no-break space, for one */
+	ULID_NO_ID
+} UlidSpelling;
+
+#define ULID_SPELLINGS (ULID_NO_ID + 1)
+
+/* One value of a column, or one element if the column is an array */
+typedef struct UlidValue
+{
+	Datum		datum;
+	Oid			type;			/* never a domain or an array */
+	UlidSpelling spelling;
+	bool		lacks_time;		/* is it an id whose time is nonsense? */
+} UlidValue;
+
+/* What a conversion to some target makes of a value */
 typedef enum UlidVerdict
 {
 	ULID_KEPT,
-	ULID_NO_ID,
-	ULID_RESPELT,
-	ULID_TIMELESS
+	ULID_UNREADABLE,			/* the cast would fail */
+	ULID_RESPELT,				/* it would print as other text */
+	ULID_TIMELESS				/* it holds no time */
 } UlidVerdict;
+
+/* A table that the conversion reaches */
+typedef struct UlidReached
+{
+	Oid			relid;			/* the hash key, which must come first */
+	Bitmapset  *visited;		/* columns, also those that are ulids already */
+	Bitmapset  *converted;		/* columns whose type changes */
+	List	   *uses;			/* as from ulid_dependents() */
+} UlidReached;
 
 typedef struct UlidConversion
 {
-	Oid			relid;			/* of the first column that was named */
 	UlidTarget	target;
-	const char *call;			/* that asked for it, as SQL */
-	HTAB	   *reached;		/* UlidReached by OID */
+	const char *call;			/* the SQL of the call that asked for it */
+	Oid			first_table;	/* of the first column that the call named */
+	HTAB	   *reached;		/* each UlidReached, by its OID */
 	List	   *tables;			/* those of them with a column to convert */
 
-	/* OIDs of what must be made again */
+	/* These are the OIDs of the objects on the converted columns. */
 	List	   *foreign_keys;
 	List	   *indexes;
-	List	   *checks;			/* from 18, NOT NULL too */
+	List	   *checks;			/* from 18, NOT NULL constraints too */
 	List	   *statistics;
+
+	/* These are the signatures of the functions that the user should read. */
+	List	   *functions;
 } UlidConversion;
 
 /* An index or a constraint, which may be a child's copy of another */
@@ -68,31 +107,61 @@ typedef struct UlidCopy
 	int			original_depth; /* the depth of the original's table */
 } UlidCopy;
 
+/* This names a column.  It has no padding, so it can be a hash key. */
+typedef struct UlidColumnKey
+{
+	Oid			relid;
+	int32		attnum;
+} UlidColumnKey;
+
 /* Formats a line as printf() does, and appends it to the list at *lines. */
 #define ulid_add_line(lines, ...) \
 	(*(lines) = lappend(*(lines), psprintf(__VA_ARGS__)))
 
-/* Sets attnum to each converted column of a table in turn. */
-#define foreach_converted(attnum, table) \
-	for (AttrNumber attnum = -1; ((attnum) = (AttrNumber) bms_next_member((table)->converted, attnum)) >= 0;)
-
 /* lines.c */
 extern List *ulid_sorted_lines(const List *lines);
 extern char *ulid_join_lines(const List *lines, const char *separator);
+extern void ulid_begin_setting(List **lines, const char *name,
+							   const char *value);
+extern void ulid_end_setting(List **lines, const char *name);
 
 /* values.c */
-extern UlidTarget ulid_target(Oid funcid, Oid type, bool respell, bool timeless);
+extern UlidTarget ulid_target(Oid funcid);
 extern bool ulid_is_string_type(Oid type);
+extern bool ulid_is_array_type(Oid type);
 extern Oid	ulid_value_type(Oid type);
 extern bool ulid_is_convertible(const UlidTarget *target, Oid type);
 extern Oid	ulid_new_type(const UlidTarget *target, Oid type);
-extern UlidVerdict ulid_judge(const UlidTarget *target, Oid type, Datum *value);
-extern void ulid_check_values(const UlidTarget *target, const UlidReached *table);
+extern List *ulid_read_values(const UlidTarget *target, Datum datum,
+							  Oid value_type, bool is_array);
+extern UlidVerdict ulid_judge(const UlidTarget *target, const UlidValue *value);
+extern bool ulid_keeps_constant(const UlidTarget *target,
+								const Const *constant);
+extern char *ulid_quote_value(const UlidValue *value);
 
 /* reach.c */
-extern void ulid_reach(UlidConversion *conversion, List *relids, List *attnums);
-extern bool ulid_is_converted(const UlidConversion *conversion, Oid relid, AttrNumber attnum);
 extern Form_pg_attribute ulid_column(Oid relid, AttrNumber attnum);
+extern char *ulid_column_name(Oid relid, AttrNumber attnum);
+extern List *ulid_converted_columns(const UlidReached *table);
+extern List *ulid_column_origins(Oid relid, const char *name);
+extern UlidColumnKey ulid_original_column(Oid relid, AttrNumber attnum);
+extern bool ulid_is_converted(const UlidConversion *conversion, Oid relid,
+							  AttrNumber attnum);
+extern void ulid_reach(UlidConversion *conversion, List *relids, List *attnums);
+
+/* rows.c */
+extern void ulid_check_rows(const UlidConversion *conversion);
+
+/* expressions.c */
+extern AttrNumber ulid_misread_column(const UlidTarget *target,
+									  const UlidReached *table,
+									  Node *expression, bool in_index);
+
+/* defaults.c */
+extern bool ulid_keeps_default(const UlidTarget *target,
+							   Form_pg_attribute column);
+extern char *ulid_new_default(const UlidTarget *target,
+							  Form_pg_attribute column);
 
 /* copies.c */
 extern Oid	ulid_original_index(Oid index);
@@ -100,21 +169,17 @@ extern List *ulid_indexes_to_rebuild(const UlidConversion *conversion);
 extern List *ulid_checks_to_rebuild(const UlidConversion *conversion);
 extern List *ulid_foreign_keys_to_rebuild(const UlidConversion *conversion);
 
-/* expressions.c */
-extern AttrNumber ulid_misread_column(const UlidTarget *target, const UlidReached *table, Node *expression);
-
-/* defaults.c */
-extern bool ulid_keeps_default(const UlidTarget *target, Form_pg_attribute column);
-extern char *ulid_new_default(const UlidTarget *target, Form_pg_attribute column);
-
 /* obstacles.c */
 extern List *ulid_find_obstacles(const UlidConversion *conversion);
+
+/* functions.c */
+extern List *ulid_functions_to_read(const UlidConversion *conversion);
 
 /* rebuild.c */
 extern List *ulid_drop_dependents(const UlidConversion *conversion);
 extern List *ulid_restore_dependents(const UlidConversion *conversion);
 
 /* statements.c */
-extern List *ulid_write_statements(const UlidConversion *conversion);
+extern char *ulid_write_script(const UlidConversion *conversion);
 
 #endif							/* ULID_CONVERT_H */

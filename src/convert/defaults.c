@@ -103,15 +103,13 @@ default_of(Form_pg_attribute column)
 }
 
 /*
- * Will a column's default still give the same text?  A constant is held to the
- * same rules as the rows, except that it need hold no time.  With DEFAULT '',
+ * Will a column's default still give the same text?  With DEFAULT '', for one,
  * the conversion would pass and later inserts would fail.
  */
 bool
 ulid_keeps_default(const UlidTarget *target, Form_pg_attribute column)
 {
 	Node	   *expression = strip_implicit_coercions(default_of(column));
-	UlidTarget	rules = *target;
 	Const	   *constant;
 
 	if (expression == NULL || !IsA(expression, Const))
@@ -122,9 +120,7 @@ ulid_keeps_default(const UlidTarget *target, Form_pg_attribute column)
 		return true;
 	if (!ulid_is_convertible(target, constant->consttype))
 		return true;
-
-	rules.timeless = true;
-	return ulid_judge(&rules, constant->consttype, &constant->constvalue) == ULID_KEPT;
+	return ulid_keeps_constant(target, constant);
 }
 
 /* Returns the SQL of a column's default after the conversion, or NULL. */
@@ -138,7 +134,11 @@ ulid_new_default(const UlidTarget *target, Form_pg_attribute column)
 	if (old_default == NULL)
 		return NULL;
 
-	if (!is_array && is_only_random(old_default))
+	/*
+	 * Ids that are to hold no time may be secret tokens.  A generator would
+	 * take random bits from them, and show when each was made.
+	 */
+	if (!target->timeless && !is_array && is_only_random(old_default))
 	{
 		char	   *schema = get_namespace_name(ulid_schema());
 

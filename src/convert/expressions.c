@@ -24,9 +24,11 @@ typedef struct Search
 {
 	const UlidTarget *target;
 	Bitmapset  *converted;		/* the table's converted columns */
+	bool		in_index;		/* is the expression part of an index? */
 	AttrNumber	misread;		/* the result, or 0 */
 } Search;
 
+static bool is_id(const Search *search, Node *node);
 static bool find_misread(Node *node, void *context);
 
 static bool
@@ -45,6 +47,23 @@ strip_relabeling(Node *node)
 	while (IsA(node, RelabelType))
 		node = (Node *) castNode(RelabelType, node)->arg;
 	return node;
+}
+
+/*
+ * Is this operand an id, or else an id that is relabeled where that is
+ * harmless?
+ *
+ * The server prints a relabeled varchar as id::text, and so the cast stays in
+ * the converted definition.  A check still means the same.  But the server
+ * matches an index to queries by its definition, and those have no such cast
+ * afterwards: ON CONFLICT (n) WHERE id <> '...' would no longer find its index.
+ */
+static bool
+is_id_operand(const Search *search, Node *node)
+{
+	if (search->in_index)
+		return is_id(search, node);
+	return is_id(search, strip_relabeling(node));
 }
 
 /*
@@ -73,7 +92,7 @@ is_id(const Search *search, Node *node)
 
 	foreach(cell, choices)
 	{
-		if (!is_id(search, strip_relabeling(lfirst(cell))))
+		if (!is_id_operand(search, lfirst(cell)))
 			return false;
 	}
 	return true;
@@ -100,10 +119,9 @@ is_comparable_constant(const Search *search, Node *id, Node *other)
 	if (constant->constisnull || !ulid_is_string_type(constant->consttype))
 		return false;
 
-	rules.timeless = true;
 	if (IsA(id, RelabelType))
 		rules.respell = false;
-	return ulid_judge(&rules, constant->consttype, &constant->constvalue) == ULID_KEPT;
+	return ulid_keeps_constant(&rules, constant);
 }
 
 /* Is this one of the server's comparisons, of an id with an id? */
@@ -124,8 +142,8 @@ compares_ids(const Search *search, const OpExpr *op)
 
 	left = linitial(op->args);
 	right = lsecond(op->args);
-	left_is_id = is_id(search, strip_relabeling(left));
-	right_is_id = is_id(search, strip_relabeling(right));
+	left_is_id = is_id_operand(search, left);
+	right_is_id = is_id_operand(search, right);
 
 	if (left_is_id && right_is_id)
 		return true;
@@ -192,28 +210,7 @@ find_misread_within(Search *search, List *nodes)
 	{
 		Node	   *node = lfirst(cell);
 
-		if (is_id(search, node) || is_whole_row(node))
-			continue;
-		if (find_misread(node, search))
-			return true;
-	}
-	return false;
-}
-
-static bool
-find_misread_in_call(Search *search, const FuncExpr *call)
-{
-	ListCell   *cell;
-
-	if (only_counts(call->funcid))
-		return find_misread_within(search, call->args);
-
-	foreach(cell, call->args)
-	{
-		/* A user's function on the row takes the row as it will be. */
-		if (call->funcid >= FirstNormalObjectId && is_whole_row(lfirst(cell)))
-			continue;
-		if (find_misread(lfirst(cell), search))
+		if (!is_id(search, node) && find_misread(node, search))
 			return true;
 	}
 	return false;
@@ -231,7 +228,11 @@ find_misread(Node *node, void *context)
 	if (node == NULL)
 		return false;
 
-	/* The server's functions on a whole row print it, as JSON for one. */
+	/*
+	 * A function of the whole row may read an id's text, and we cannot see
+	 * whether it does.  The server would neither rebuild such an index nor
+	 * test such a check again, as neither depends on the column.
+	 */
 	if (is_whole_row(node))
 	{
 		search->misread = (AttrNumber) bms_next_member(search->converted, -1);
@@ -255,12 +256,19 @@ find_misread(Node *node, void *context)
 
 	if (IsA(node, NullTest))
 	{
-		Expr	   *tested = castNode(NullTest, node)->arg;
+		Node	   *tested = (Node *) castNode(NullTest, node)->arg;
 
+		if (is_whole_row(tested))
+			return false;
 		return find_misread_within(search, list_make1(tested));
 	}
 	if (IsA(node, FuncExpr))
-		return find_misread_in_call(search, castNode(FuncExpr, node));
+	{
+		FuncExpr   *call = castNode(FuncExpr, node);
+
+		if (only_counts(call->funcid))
+			return find_misread_within(search, call->args);
+	}
 
 	return expression_tree_walker(node, find_misread, search);
 }
@@ -271,7 +279,7 @@ find_misread(Node *node, void *context)
  */
 AttrNumber
 ulid_misread_column(const UlidTarget *target, const UlidReached *table,
-					Node *expression)
+					Node *expression, bool in_index)
 {
 	Search		search;
 
@@ -282,6 +290,7 @@ ulid_misread_column(const UlidTarget *target, const UlidReached *table,
 
 	search.target = target;
 	search.converted = table->converted;
+	search.in_index = in_index;
 	search.misread = InvalidAttrNumber;
 
 	if (IsA(expression, List))

@@ -49,3 +49,26 @@ ulid_join_lines(const List *lines, const char *separator)
 	}
 	return result.data;
 }
+
+/*
+ * Adds the lines that change a setting until those of ulid_end_setting().
+ *
+ * SET LOCAL alone would last to the end of the transaction, which belongs to
+ * the script's caller.  So the old value waits in the script's one variable,
+ * and such pairs cannot nest.
+ */
+void
+ulid_begin_setting(List **lines, const char *name, const char *value)
+{
+	ulid_add_line(lines, "old_setting := pg_catalog.current_setting('%s');",
+				  name);
+	ulid_add_line(lines, "SET LOCAL %s = '%s';", name, value);
+}
+
+void
+ulid_end_setting(List **lines, const char *name)
+{
+	ulid_add_line(lines,
+				  "PERFORM pg_catalog.set_config('%s', old_setting, true);",
+				  name);
+}

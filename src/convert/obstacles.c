@@ -1,18 +1,29 @@
 /*
  * obstacles.c
  *	  What a conversion would fail on, lose, or change the meaning of.
+ *
+ * The server would stop at the first of these, perhaps after an hour of
+ * rewriting other tables, and some it would not notice at all.  So they are all
+ * found beforehand.  Each is named once, as the object that the user has to
+ * drop or change: a view however many columns it uses, and a partitioned
+ * table's index without its copies.
  */
 #include "postgres.h"
 
+#include "access/sysattr.h"
 #include "catalog/objectaddress.h"
 #include "catalog/pg_attrdef.h"
 #include "catalog/pg_class.h"
 #include "catalog/pg_index.h"
 #include "catalog/pg_opclass.h"
+#include "catalog/pg_partitioned_table.h"
 #include "catalog/pg_rewrite.h"
 #include "catalog/pg_statistic_ext.h"
+#include "catalog/pg_trigger.h"
 #include "catalog/pg_type.h"
 #include "commands/defrem.h"
+#include "miscadmin.h"
+#include "optimizer/optimizer.h"
 #include "rewrite/rewriteSupport.h"
 #include "utils/builtins.h"
 #include "utils/fmgroids.h"
@@ -20,204 +31,534 @@
 
 #include "convert/convert.h"
 
-typedef struct Survey
+typedef struct Obstacle
+{
+	const char *object;			/* "view public.report" */
+	const char *reason;			/* "uses column id of table public.orders" */
+} Obstacle;
+
+typedef struct ObstacleSearch
 {
 	const UlidConversion *conversion;
-	Oid			relid;			/* of the table in hand */
-	List	   *obstacles;
-} Survey;
+	const UlidTarget *target;
+	const UlidReached *table;	/* the one that is being searched */
+	List	   *obstacles;		/* in no order, and with repeats */
+} ObstacleSearch;
 
-#define add_obstacle(survey, ...) ((survey)->obstacles = lappend((survey)->obstacles, psprintf(__VA_ARGS__)))
+static void
+add_obstacle(ObstacleSearch *search, const char *object, const char *reason)
+{
+	Obstacle   *obstacle = palloc(sizeof(Obstacle));
+
+	obstacle->object = object;
+	obstacle->reason = reason;
+	search->obstacles = lappend(search->obstacles, obstacle);
+}
 
 static char *
-describe(Oid catalog, Oid oid, int subid)
+describe(Oid catalog, Oid oid)
 {
-	ObjectAddress object = {catalog, oid, subid};
+	ObjectAddress object;
 
+	ObjectAddressSet(object, catalog, oid);
 	return getObjectDescription(&object, false);
 }
 
 static char *
 describe_column(Oid relid, int attnum)
 {
-	return describe(RelationRelationId, relid, attnum);
+	ObjectAddress object;
+
+	ObjectAddressSubSet(object, RelationRelationId, relid, attnum);
+	return getObjectDescription(&object, false);
 }
 
-static void
-check_expression(Survey *survey, Oid catalog, Oid oid, Node *expression)
+/* Describes a column by the table in which it can be altered. */
+static char *
+describe_original_column(Oid relid, int attnum)
 {
-	UlidReached *table = hash_search(survey->conversion->reached, &survey->relid, HASH_FIND, NULL);
-	AttrNumber	attnum = ulid_misread_column(&survey->conversion->target, table, expression);
+	UlidColumnKey original = ulid_original_column(relid, (AttrNumber) attnum);
 
+	return describe_column(original.relid, original.attnum);
+}
+
+static char *
+describe_index(Oid index)
+{
+	return describe(RelationRelationId, ulid_original_index(index));
+}
+
+/* Describes a column of the table that is being searched. */
+static char *
+describe_own_column(const ObstacleSearch *search, int attnum)
+{
+	return describe_original_column(search->table->relid, attnum);
+}
+
+/* Reports the object if its expression would not keep its meaning. */
+static void
+check_expression(ObstacleSearch *search, const char *object, Node *expression,
+				 bool in_index)
+{
+	AttrNumber	attnum;
+
+	attnum = ulid_misread_column(search->target, search->table, expression,
+								 in_index);
 	if (attnum != InvalidAttrNumber)
-		add_obstacle(survey, "%s relies on the text or the type of %s",
-					 describe(catalog, oid, 0), describe_column(survey->relid, attnum));
+		add_obstacle(search, object,
+					 psprintf("relies on the text or the type of %s",
+							  describe_own_column(search, attnum)));
+}
+
+/* Returns one of the OID vectors in a row of pg_index. */
+static oidvector *
+index_vector(HeapTuple row, AttrNumber field)
+{
+	bool		isnull;
+	Datum		vector = SysCacheGetAttr(INDEXRELID, row, field, &isnull);
+
+	Assert(!isnull);
+	return (oidvector *) DatumGetPointer(vector);
+}
+
+/*
+ * The server keeps a collation or an operator class that an index names, and
+ * neither would suit a ulid.  If the index names no class, the new type needs a
+ * default one for that method, and it has none for SP-GiST, for one.
+ */
+static void
+check_index_key(ObstacleSearch *search, const char *index, AttrNumber attnum,
+				Oid collation, Oid opclass_oid)
+{
+	Form_pg_attribute column = ulid_column(search->table->relid, attnum);
+	Form_pg_opclass opclass = ULID_FORM(pg_opclass, CLAOID, opclass_oid);
+	Oid			new_type = ulid_new_type(search->target, column->atttypid);
+	Oid			new_opclass = GetDefaultOpClass(new_type, opclass->opcmethod);
+
+	if (collation != column->attcollation)
+		add_obstacle(search, index,
+					 psprintf("has a collation on %s",
+							  describe_own_column(search, attnum)));
+	else if (!opclass->opcdefault || !OidIsValid(new_opclass))
+		add_obstacle(search, index,
+					 psprintf("has operator class %s on %s",
+							  quote_identifier(NameStr(opclass->opcname)),
+							  describe_own_column(search, attnum)));
 }
 
 static void
-check_index(Survey *survey, Oid oid)
+check_index(ObstacleSearch *search, Oid oid)
 {
 	HeapTuple	row = ulid_catalog_row(INDEXRELID, oid);
 	Form_pg_index index = (Form_pg_index) GETSTRUCT(row);
-	List	   *expressions = (List *) ulid_catalog_tree(INDEXRELID, row, Anum_pg_index_indexprs);
-	bool		isnull;
-	oidvector  *classes = (oidvector *) DatumGetPointer(SysCacheGetAttr(INDEXRELID, row, Anum_pg_index_indclass, &isnull));
-	oidvector  *collations = (oidvector *) DatumGetPointer(SysCacheGetAttr(INDEXRELID, row, Anum_pg_index_indcollation, &isnull));
-	char	   *name = describe(RelationRelationId, oid, 0);
+	oidvector  *collations = index_vector(row, Anum_pg_index_indcollation);
+	oidvector  *opclasses = index_vector(row, Anum_pg_index_indclass);
+	char	   *name = describe_index(oid);
+	Node	   *keys;
+	Node	   *predicate;
 
-	check_expression(survey, RelationRelationId, oid, (Node *) expressions);
-	check_expression(survey, RelationRelationId, oid, ulid_catalog_tree(INDEXRELID, row, Anum_pg_index_indpred));
+	keys = ulid_catalog_tree(INDEXRELID, row, Anum_pg_index_indexprs);
+	check_expression(search, name, keys, true);
+
+	predicate = ulid_catalog_tree(INDEXRELID, row, Anum_pg_index_indpred);
+	check_expression(search, name, predicate, true);
 
 	for (int i = 0; i < index->indnkeyatts; i++)
 	{
 		AttrNumber	attnum = index->indkey.values[i];
-		Form_pg_opclass opclass;
 
-		if (!ulid_is_converted(survey->conversion, survey->relid, attnum))
-			continue;
-		opclass = ULID_FORM(pg_opclass, CLAOID, classes->values[i]);
-		if (collations->values[i] != ulid_column(survey->relid, attnum)->attcollation)
-			add_obstacle(survey, "%s has a collation on %s", name, describe_column(survey->relid, attnum));
-		else if (!opclass->opcdefault ||
-				 !OidIsValid(GetDefaultOpClass(ulid_new_type(&survey->conversion->target, get_atttype(survey->relid, attnum)), opclass->opcmethod)))
-			add_obstacle(survey, "%s has operator class %s on %s", name,
-						 quote_identifier(NameStr(opclass->opcname)), describe_column(survey->relid, attnum));
+		if (ulid_is_converted(search->conversion, index->indrelid, attnum))
+			check_index_key(search, name, attnum,
+							collations->values[i], opclasses->values[i]);
 	}
 }
 
 static void
-check_constraint(Survey *survey, Oid oid)
+check_constraint(ObstacleSearch *search, Oid oid)
 {
 	HeapTuple	row = ulid_catalog_row(CONSTROID, oid);
 	Form_pg_constraint constraint = (Form_pg_constraint) GETSTRUCT(row);
+	Node	   *condition;
 
-	if (constraint->contype == CONSTRAINT_CHECK && constraint->conrelid == survey->relid && constraint->conislocal)
-		check_expression(survey, ConstraintRelationId, oid, ulid_catalog_tree(CONSTROID, row, Anum_pg_constraint_conbin));
-	else if (constraint->contype != CONSTRAINT_FOREIGN && OidIsValid(constraint->conindid))
-		check_index(survey, constraint->conindid);
-}
+	/* Foreign keys are checked later, when both their ends are known. */
+	if (constraint->conrelid != search->table->relid ||
+		constraint->contype == CONSTRAINT_FOREIGN)
+		return;
 
-/* A view is known by its own name, and not by that of its rule. */
-static char *
-describe_user(Form_pg_depend use)
-{
-	if (use->classid == RewriteRelationId)
+	if (OidIsValid(constraint->conindid))
+		check_index(search, constraint->conindid);
+
+	/* An inherited check is reported at the table that it comes from. */
+	if (constraint->contype == CONSTRAINT_CHECK && constraint->conislocal)
 	{
-		HeapTuple	row = linitial(ulid_rows_of(RewriteRelationId, RewriteOidIndexId, Anum_pg_rewrite_oid, use->objid));
-		Form_pg_rewrite rule = (Form_pg_rewrite) GETSTRUCT(row);
-
-		if (strcmp(NameStr(rule->rulename), ViewSelectRuleName) == 0)
-			return describe(RelationRelationId, rule->ev_class, 0);
+		condition = ulid_catalog_tree(CONSTROID, row,
+									  Anum_pg_constraint_conbin);
+		check_expression(search, describe(ConstraintRelationId, oid),
+						 condition, false);
 	}
-	return describe(use->classid, use->objid, 0);
 }
 
-/* An expression may use the whole row, so those of any column are looked at. */
 static void
-check_use(Survey *survey, Form_pg_depend use)
+check_statistics(ObstacleSearch *search, Oid oid)
 {
-	Oid			relid = survey->relid;
-	bool		is_converted = ulid_is_converted(survey->conversion, relid, (AttrNumber) use->refobjsubid);
+	HeapTuple	row = ulid_catalog_row(STATEXTOID, oid);
+	Node	   *keys;
 
-	if (use->classid == RelationRelationId)
+	keys = ulid_catalog_tree(STATEXTOID, row, Anum_pg_statistic_ext_stxexprs);
+	check_expression(search, describe(StatisticExtRelationId, oid), keys,
+					 false);
+}
+
+/* Returns the fixed fields of the row with this OID in an uncached catalog. */
+static void *
+form_by_oid(Oid catalog, Oid index, AttrNumber oid_field, Oid oid)
+{
+	List	   *rows = ulid_rows_of(catalog, index, oid_field, oid);
+
+	if (rows == NIL)
+		elog(ERROR, "could not find object %u in catalog %u", oid, catalog);
+	return GETSTRUCT((HeapTuple) linitial(rows));
+}
+
+/* A view is known to users by its own name, and not by that of its rule. */
+static char *
+describe_rule(Oid oid)
+{
+	Form_pg_rewrite rule = form_by_oid(RewriteRelationId, RewriteOidIndexId,
+									   Anum_pg_rewrite_oid, oid);
+
+	if (strcmp(NameStr(rule->rulename), ViewSelectRuleName) == 0)
+		return describe(RelationRelationId, rule->ev_class);
+	return describe(RewriteRelationId, oid);
+}
+
+/* A partition's copy of a trigger can only be dropped with its original. */
+static char *
+describe_trigger(Oid oid)
+{
+	Form_pg_trigger trigger = form_by_oid(TriggerRelationId, TriggerOidIndexId,
+										  Anum_pg_trigger_oid, oid);
+
+	if (OidIsValid(trigger->tgparentid))
+		return describe_trigger(trigger->tgparentid);
+	return describe(TriggerRelationId, oid);
+}
+
+/* Returns NULL for an ordinary default, which the script replaces itself. */
+static char *
+describe_generated_column(Oid attrdef)
+{
+	ObjectAddress address = GetAttrDefaultColumnAddress(attrdef);
+	AttrNumber	attnum = (AttrNumber) address.objectSubId;
+
+	if (ulid_column(address.objectId, attnum)->attgenerated == '\0')
+		return NULL;
+	return psprintf("generated %s",
+					describe_original_column(address.objectId, attnum));
+}
+
+/*
+ * Reports a view, a policy or the like that uses a converted column.  The
+ * server refuses to change a column's type under any of these.
+ */
+static void
+check_other_use(ObstacleSearch *search, Form_pg_depend use)
+{
+	char	   *object;
+
+	if (use->classid == RewriteRelationId)
+		object = describe_rule(use->objid);
+	else if (use->classid == TriggerRelationId)
+		object = describe_trigger(use->objid);
+	else if (use->classid == AttrDefaultRelationId)
+		object = describe_generated_column(use->objid);
+	else
+		object = describe(use->classid, use->objid);
+
+	if (object != NULL)
+		add_obstacle(search, object,
+					 psprintf("uses %s",
+							  describe_own_column(search, use->refobjsubid)));
+}
+
+/*
+ * Checks one object that depends on the table.  An expression can use the whole
+ * row, for which the server records no column.  So indexes, constraints and
+ * statistics are checked whichever column they depend on.
+ */
+static void
+check_use(ObstacleSearch *search, Form_pg_depend use)
+{
+	const UlidConversion *conversion = search->conversion;
+	Oid			relid = search->table->relid;
+
+	if (use->classid == RelationRelationId && use->objid == relid)
 	{
-		if (use->objid == relid && ulid_is_converted(survey->conversion, relid, (AttrNumber) use->objsubid))
-			add_obstacle(survey, "%s is in the partition key", describe_column(relid, use->objsubid));
-		else if (SearchSysCacheExists1(INDEXRELID, ObjectIdGetDatum(use->objid)))
-			check_index(survey, use->objid);
+		/* The columns of a partition key depend on their own table. */
+		if (ulid_is_converted(conversion, relid, (AttrNumber) use->objsubid))
+			add_obstacle(search, describe_column(relid, use->objsubid),
+						 "is in the partition key");
+	}
+	else if (use->classid == RelationRelationId)
+	{
+		if (SearchSysCacheExists1(INDEXRELID, ObjectIdGetDatum(use->objid)))
+			check_index(search, use->objid);
 	}
 	else if (use->classid == ConstraintRelationId)
-		check_constraint(survey, use->objid);
+		check_constraint(search, use->objid);
 	else if (use->classid == StatisticExtRelationId)
-		check_expression(survey, use->classid, use->objid,
-						 ulid_catalog_tree(STATEXTOID, ulid_catalog_row(STATEXTOID, use->objid), Anum_pg_statistic_ext_stxexprs));
-	else if (is_converted && use->classid == AttrDefaultRelationId)
-	{
-		AttrNumber	owner = (AttrNumber) GetAttrDefaultColumnAddress(use->objid).objectSubId;
-
-		if (ulid_column(relid, owner)->attgenerated != '\0')
-			add_obstacle(survey, "generated %s uses %s", describe_column(relid, owner), describe_column(relid, use->refobjsubid));
-	}
-	else if (is_converted)
-		add_obstacle(survey, "%s uses %s", describe_user(use), describe_column(relid, use->refobjsubid));
+		check_statistics(search, use->objid);
+	else if (ulid_is_converted(conversion, relid,
+							   (AttrNumber) use->refobjsubid))
+		check_other_use(search, use);
 }
 
+/*
+ * A partition key that names a converted column is reported by check_use().
+ * One that is a function of the whole row names none, and after the conversion
+ * the rows could lie in the wrong partitions.
+ */
 static void
-check_domain(Survey *survey, AttrNumber attnum, Oid type)
+check_partition_key(ObstacleSearch *search)
+{
+	Oid			relid = search->table->relid;
+	HeapTuple	row = ulid_catalog_row(PARTRELID, relid);
+	Bitmapset  *used = NULL;
+	Node	   *keys;
+
+	keys = ulid_catalog_tree(PARTRELID, row,
+							 Anum_pg_partitioned_table_partexprs);
+	pull_varattnos(keys, 1, &used);
+	if (bms_is_member(0 - FirstLowInvalidHeapAttributeNumber, used))
+		add_obstacle(search, describe(RelationRelationId, relid),
+					 "has its whole row in the partition key");
+}
+
+/* A converted column leaves its domains behind, and their checks with them. */
+static void
+check_domains(ObstacleSearch *search, const char *column, Oid type)
 {
 	Form_pg_type form = ULID_FORM(pg_type, TYPEOID, type);
+	List	   *rows;
 	ListCell   *cell;
 
 	if (IsTrueArrayType(form))
-		check_domain(survey, attnum, form->typelem);
+		check_domains(search, column, form->typelem);
 	if (form->typtype != TYPTYPE_DOMAIN)
 		return;
-	foreach(cell, ulid_rows_of(ConstraintRelationId, ConstraintTypidIndexId, Anum_pg_constraint_contypid, type))
+
+	rows = ulid_rows_of(ConstraintRelationId, ConstraintTypidIndexId,
+						Anum_pg_constraint_contypid, type);
+	foreach(cell, rows)
 	{
-		Form_pg_constraint check = (Form_pg_constraint) GETSTRUCT((HeapTuple) lfirst(cell));
+		HeapTuple	row = lfirst(cell);
+		Form_pg_constraint check = (Form_pg_constraint) GETSTRUCT(row);
 
 		if (check->contype == CONSTRAINT_CHECK)
-			add_obstacle(survey, "%s would lose check %s of domain %s", describe_column(survey->relid, attnum),
-						 quote_identifier(NameStr(check->conname)), format_type_be(type));
+			add_obstacle(search,
+						 psprintf("check %s of domain %s",
+								  quote_identifier(NameStr(check->conname)),
+								  format_type_be(type)),
+						 psprintf("would no longer apply to %s", column));
 	}
-	check_domain(survey, attnum, form->typbasetype);
+	check_domains(search, column, form->typbasetype);
 }
 
 static void
-check_table(Survey *survey, const UlidReached *table)
+check_column(ObstacleSearch *search, Form_pg_attribute column)
 {
-	Form_pg_class form = ULID_FORM(pg_class, RELOID, table->relid);
+	char	   *name = describe_own_column(search, column->attnum);
+	List	   *origins;
+
+	if (!ulid_is_convertible(search->target, column->atttypid))
+		add_obstacle(search, name,
+					 psprintf("has type %s", format_type_be(column->atttypid)));
+	else if (!ulid_keeps_default(search->target, column))
+		add_obstacle(search, psprintf("the default of %s", name),
+					 "is no id, or its text would change");
+
+	check_domains(search, name, column->atttypid);
+
+	/*
+	 * ALTER TABLE starts from one table, and refuses a child that has the
+	 * column from outside that table's family too.
+	 */
+	origins = ulid_column_origins(column->attrelid, NameStr(column->attname));
+	if (column->attinhcount > 1 && list_length(origins) > 1)
+		add_obstacle(search, describe_column(column->attrelid, column->attnum),
+					 "is inherited from more than one table");
+}
+
+/* Returns a Form_pg_depend for each object that depends on a type. */
+static List *
+uses_of_type(Oid type)
+{
+	ScanKeyData keys[2];
+	List	   *rows;
+	List	   *uses = NIL;
 	ListCell   *cell;
 
-	survey->relid = table->relid;
-	if (form->relkind == RELKIND_FOREIGN_TABLE)
-		add_obstacle(survey, "%s is stored elsewhere", describe(RelationRelationId, table->relid, 0));
-	if (OidIsValid(form->reloftype))
-		add_obstacle(survey, "%s takes its columns from a type", describe(RelationRelationId, table->relid, 0));
-	foreach_converted(attnum, table)
-	{
-		Form_pg_attribute column = ulid_column(table->relid, attnum);
+	ScanKeyInit(&keys[0], Anum_pg_depend_refclassid, BTEqualStrategyNumber,
+				F_OIDEQ, ObjectIdGetDatum(TypeRelationId));
+	ScanKeyInit(&keys[1], Anum_pg_depend_refobjid, BTEqualStrategyNumber,
+				F_OIDEQ, ObjectIdGetDatum(type));
+	rows = ulid_scan_catalog(DependRelationId, DependReferenceIndexId, 2, keys);
 
-		if (!ulid_is_convertible(&survey->conversion->target, column->atttypid))
-			add_obstacle(survey, "%s has type %s", describe_column(table->relid, attnum), format_type_be(column->atttypid));
-		else if (!ulid_keeps_default(&survey->conversion->target, column))
-			add_obstacle(survey, "%s has a default that is no id, or whose text would change", describe_column(table->relid, attnum));
-		check_domain(survey, attnum, column->atttypid);
+	foreach(cell, rows)
+		uses = lappend(uses, GETSTRUCT((HeapTuple) lfirst(cell)));
+	return uses;
+}
+
+/*
+ * Reports the stored columns that hold the table's rows as values.  The server
+ * would have to rewrite those too, and refuses instead.  "type" is the table's
+ * row type, or one that contains it: an array, a domain, a composite type or a
+ * view's row type.  This follows find_composite_type_dependencies().
+ */
+static void
+check_row_type(ObstacleSearch *search, Oid type)
+{
+	List	   *uses = uses_of_type(type);
+	ListCell   *cell;
+
+	check_stack_depth();
+
+	foreach(cell, uses)
+	{
+		Form_pg_depend use = lfirst(cell);
+		Form_pg_class holder;
+
+		if (use->classid == TypeRelationId)
+			check_row_type(search, use->objid);
+		if (use->classid != RelationRelationId || use->objsubid <= 0)
+			continue;
+
+		holder = ULID_FORM(pg_class, RELOID, use->objid);
+		if (RELKIND_HAS_STORAGE(holder->relkind) ||
+			RELKIND_HAS_PARTITIONS(holder->relkind))
+			add_obstacle(search,
+						 describe_original_column(use->objid, use->objsubid),
+						 psprintf("holds rows of table %s",
+								  ulid_quoted_name(search->table->relid)));
+		else if (OidIsValid(holder->reltype))
+			check_row_type(search, holder->reltype);
 	}
-	foreach(cell, table->uses)
-		check_use(survey, lfirst(cell));
 }
 
 static void
-check_foreign_key(Survey *survey, const UlidForeignKey *key)
+check_table(ObstacleSearch *search)
 {
-	for (int i = 0; i < key->ncolumns && !OidIsValid(key->form->conparentid); i++)
-	{
-		Oid			theirs = key->form->confrelid;
+	Oid			relid = search->table->relid;
+	Form_pg_class form = ULID_FORM(pg_class, RELOID, relid);
+	List	   *columns = ulid_converted_columns(search->table);
+	ListCell   *cell;
 
-		if (ulid_is_converted(survey->conversion, key->form->conrelid, key->referring[i]) &&
-			!ulid_is_converted(survey->conversion, theirs, key->referenced[i]) &&
-			ulid_value_type(get_atttype(theirs, key->referenced[i])) != survey->conversion->target.type)
-			add_obstacle(survey, "%s refers to %s, which would keep its type",
-						 describe(ConstraintRelationId, key->form->oid, 0), describe_column(theirs, key->referenced[i]));
+	if (form->relkind == RELKIND_FOREIGN_TABLE)
+		add_obstacle(search, describe(RelationRelationId, relid),
+					 "is stored elsewhere");
+	if (OidIsValid(form->reloftype))
+		add_obstacle(search, describe(RelationRelationId, relid),
+					 "takes its columns from a type");
+	if (form->relkind == RELKIND_PARTITIONED_TABLE)
+		check_partition_key(search);
+	check_row_type(search, form->reltype);
+
+	foreach(cell, columns)
+		check_column(search, lfirst(cell));
+	foreach(cell, search->table->uses)
+		check_use(search, lfirst(cell));
+}
+
+/* Both ends of a foreign key must have the new type afterwards. */
+static void
+check_foreign_key(ObstacleSearch *search, Oid oid)
+{
+	const UlidConversion *conversion = search->conversion;
+	UlidForeignKey *key = ulid_foreign_key(oid);
+	Oid			referring_table = key->form->conrelid;
+	Oid			key_table = key->form->confrelid;
+
+	/* A partition's copy is reported as its original. */
+	if (OidIsValid(key->form->conparentid))
+		return;
+
+	for (int i = 0; i < key->ncolumns; i++)
+	{
+		AttrNumber	key_column = key->referenced[i];
+		Oid			key_type = get_atttype(key_table, key_column);
+
+		if (!ulid_is_converted(conversion, referring_table, key->referring[i]))
+			continue;
+		if (ulid_is_converted(conversion, key_table, key_column))
+			continue;
+		if (ulid_value_type(key_type) == search->target->type)
+			continue;
+
+		add_obstacle(search, describe(ConstraintRelationId, oid),
+					 psprintf("refers to %s, which would keep its type",
+							  describe_column(key_table, key_column)));
 	}
 }
 
-/* A line for each, in no order and with repeats */
+static int
+compare_obstacles(const ListCell *a, const ListCell *b)
+{
+	const Obstacle *first = lfirst(a);
+	const Obstacle *second = lfirst(b);
+	int			order = strcmp(first->object, second->object);
+
+	if (order != 0)
+		return order;
+	return strcmp(first->reason, second->reason);
+}
+
+/* Returns a line for each object, with the first of its reasons. */
+static List *
+one_line_each(List *obstacles)
+{
+	const char *previous = "";
+	List	   *lines = NIL;
+	ListCell   *cell;
+
+	list_sort(obstacles, compare_obstacles);
+	foreach(cell, obstacles)
+	{
+		Obstacle   *obstacle = lfirst(cell);
+
+		if (strcmp(obstacle->object, previous) != 0)
+			ulid_add_line(&lines, "%s %s", obstacle->object, obstacle->reason);
+		previous = obstacle->object;
+	}
+	return lines;
+}
+
+/* Returns a line for each obstacle, sorted, or NIL if the way is clear. */
 List *
 ulid_find_obstacles(const UlidConversion *conversion)
 {
-	Survey		survey = {.conversion = conversion};
+	ObstacleSearch search = {0};
 	ListCell   *cell;
 
+	search.conversion = conversion;
+	search.target = &conversion->target;
+
 	foreach(cell, conversion->tables)
-		check_table(&survey, lfirst(cell));
+	{
+		CHECK_FOR_INTERRUPTS();
+		search.table = lfirst(cell);
+		check_table(&search);
+	}
+
 	foreach(cell, conversion->foreign_keys)
-		check_foreign_key(&survey, ulid_foreign_key(lfirst_oid(cell)));
+		check_foreign_key(&search, lfirst_oid(cell));
+
+	/* An index that is not valid would come back as one that is in force. */
 	foreach(cell, conversion->indexes)
 	{
-		if (!get_index_isvalid(lfirst_oid(cell)))
-			add_obstacle(&survey, "%s is not valid", describe(RelationRelationId, lfirst_oid(cell), 0));
+		Oid			index = lfirst_oid(cell);
+
+		if (!get_index_isvalid(index))
+			add_obstacle(&search, describe_index(index), "is not valid");
 	}
-	return survey.obstacles;
+	return one_line_each(search.obstacles);
 }

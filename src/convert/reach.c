@@ -14,6 +14,7 @@
 #include "catalog/pg_inherits.h"
 #include "catalog/pg_statistic_ext.h"
 #include "miscadmin.h"
+#include "utils/builtins.h"
 #include "utils/lsyscache.h"
 
 #include "convert/convert.h"
@@ -28,6 +29,72 @@ ulid_column(Oid relid, AttrNumber attnum)
 	HeapTuple	row = ulid_column_row(relid, attnum);
 
 	return (Form_pg_attribute) GETSTRUCT(row);
+}
+
+/* Returns a column's name in full, as ulid_migration_sql() takes it. */
+char *
+ulid_column_name(Oid relid, AttrNumber attnum)
+{
+	char	   *column = get_attname(relid, attnum, false);
+
+	return psprintf("%s.%s", ulid_quoted_name(relid), quote_identifier(column));
+}
+
+/* Returns a Form_pg_attribute for each converted column of a table. */
+List *
+ulid_converted_columns(const UlidReached *table)
+{
+	List	   *columns = NIL;
+	int			attnum = bms_next_member(table->converted, -1);
+
+	while (attnum >= 0)
+	{
+		columns = lappend(columns,
+						  ulid_column(table->relid, (AttrNumber) attnum));
+		attnum = bms_next_member(table->converted, attnum);
+	}
+	return columns;
+}
+
+/*
+ * Returns the OIDs of the topmost tables from which a table has a column.  That
+ * is the table itself if the column is not inherited.  Only a table with
+ * several parents can have more than one.
+ */
+List *
+ulid_column_origins(Oid relid, const char *name)
+{
+	List	   *parents = ulid_parents(relid);
+	List	   *origins = NIL;
+	ListCell   *cell;
+
+	check_stack_depth();
+
+	foreach(cell, parents)
+	{
+		Oid			parent = lfirst_oid(cell);
+
+		if (get_attnum(parent, name) != InvalidAttrNumber)
+			origins = list_concat_unique_oid(origins,
+											 ulid_column_origins(parent, name));
+	}
+
+	if (origins == NIL)
+		return list_make1_oid(relid);
+	return origins;
+}
+
+/* Returns the topmost column from which this one is inherited, or itself. */
+UlidColumnKey
+ulid_original_column(Oid relid, AttrNumber attnum)
+{
+	char	   *name = get_attname(relid, attnum, false);
+	List	   *origins = ulid_column_origins(relid, name);
+	UlidColumnKey original;
+
+	original.relid = linitial_oid(origins);
+	original.attnum = get_attnum(original.relid, name);
+	return original;
 }
 
 /* Does the conversion change the type of this column? */

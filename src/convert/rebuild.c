@@ -146,9 +146,10 @@ create_indexes(List **lines, List *indexes)
 	if (indexes == NIL)
 		return;
 
-	ulid_add_line(lines, "SET LOCAL default_tablespace = '';");
+	ulid_begin_setting(lines, "default_tablespace", "");
 	foreach(cell, indexes)
 		create_index(lines, lfirst(cell));
+	ulid_end_setting(lines, "default_tablespace");
 }
 
 /* An index loses these settings whether we or the server build it again. */

@@ -1,126 +1,275 @@
 /*
  * statements.c
- *	  The SQL that does a conversion.
+ *	  The script that does a conversion.
  *
- * All the changes stand in one DO block.  A transaction alone would not make them
- * all or nothing, since a client may undo a failed statement and go on.
+ * The script is one DO block, with no BEGIN or COMMIT around it.  So it belongs
+ * to its caller's transaction, where a view can be dropped before it and made
+ * again after it.  And it is all or nothing, even for a client that undoes a
+ * failed statement and goes on.
+ *
+ * The script spells out the definitions that it drops and restores.  If it is
+ * saved and run after the schema has changed, it would bring old ones back.  So
+ * it carries a fingerprint of what it does.  Once it has its locks, it repeats
+ * the call that wrote it, and goes on only if the new script has the same one.
  */
 #include "postgres.h"
 
 #include "catalog/pg_type.h"
-#include "lib/stringinfo.h"
 #include "utils/builtins.h"
+#include "utils/fmgrprotos.h"
 #include "utils/lsyscache.h"
 
 #include "convert/convert.h"
 
-typedef struct Script
+#define FINGERPRINT_BYTES 12
+
+/* The statements for the columns themselves, each list in no order */
+typedef struct ColumnChanges
 {
-	List	   *names;			/* of the tables that statements are aimed at */
-	List	   *before;
-	List	   *changes;
-	List	   *after;
-} Script;
+	List	   *tables;			/* the names of the tables that are altered */
+	List	   *before;			/* these drop the old defaults */
+	List	   *types;			/* these change the types, one for a table */
+	List	   *after;			/* these set defaults and NOT NULL */
+	List	   *old_types;		/* these only go into the fingerprint */
+} ColumnChanges;
 
 static bool
 is_not_null_domain(Oid type)
 {
 	Form_pg_type form = ULID_FORM(pg_type, TYPEOID, type);
 
-	return form->typtype == TYPTYPE_DOMAIN && (form->typnotnull || is_not_null_domain(form->typbasetype));
+	if (form->typtype != TYPTYPE_DOMAIN)
+		return false;
+	return form->typnotnull || is_not_null_domain(form->typbasetype);
 }
 
+/*
+ * The server would try to cast the old default by itself, and fail where that
+ * cast is not an assignment.  Each table of a family can have its own default,
+ * hence ONLY.
+ */
 static void
-convert_table(const UlidConversion *conversion, const UlidReached *table, Script *script)
+change_default(ColumnChanges *changes, const UlidTarget *target,
+			   Form_pg_attribute column)
 {
-	char	   *name = ulid_quoted_name(table->relid);
-	const UlidTarget *target = &conversion->target;
-	StringInfoData changes;
+	char	   *table = ulid_quoted_name(column->attrelid);
+	const char *name = quote_identifier(NameStr(column->attname));
+	char	   *new_default = ulid_new_default(target, column);
 
-	initStringInfo(&changes);
-	foreach_converted(attnum, table)
-	{
-		Form_pg_attribute form = ulid_column(table->relid, attnum);
-		const char *column = quote_identifier(NameStr(form->attname));
-		char	   *type = format_type_be_qualified(ulid_new_type(target, form->atttypid));
-		char	   *new_default = ulid_new_default(target, form);
-
-		if (form->atthasdef)
-			script->before = lappend(script->before, psprintf("ALTER TABLE ONLY %s ALTER %s DROP DEFAULT;", name, column));
-		if (new_default != NULL)
-			script->after = lappend(script->after, psprintf("ALTER TABLE ONLY %s ALTER %s SET DEFAULT %s;", name, column, new_default));
-
-		/* A statement on a parent takes in its children. */
-		if (form->attinhcount > 0)
-			continue;
-		appendStringInfo(&changes, "%sALTER %s TYPE %s USING %s::%s", changes.len > 0 ? ", " : "", column, type, column, type);
-		if (!form->attnotnull && is_not_null_domain(form->atttypid))
-			script->after = lappend(script->after, psprintf("ALTER TABLE %s ALTER %s SET NOT NULL;", name, column));
-	}
-	if (changes.len > 0)
-	{
-		script->names = lappend(script->names, name);
-		script->changes = lappend(script->changes, psprintf("ALTER TABLE %s %s;", name, changes.data));
-	}
+	if (column->atthasdef)
+		ulid_add_line(&changes->before,
+					  "ALTER TABLE ONLY %s ALTER %s DROP DEFAULT;",
+					  table, name);
+	if (new_default != NULL)
+		ulid_add_line(&changes->after,
+					  "ALTER TABLE ONLY %s ALTER %s SET DEFAULT %s;",
+					  table, name, new_default);
 }
 
-/* The table that was named first goes first, as an application would take them */
-static char *
-lock_statement(const UlidConversion *conversion, List *names)
+/*
+ * Adds the statements for one table.  All its types change in one ALTER TABLE,
+ * so that the server rewrites it only once.
+ */
+static void
+change_table(ColumnChanges *changes, const UlidTarget *target,
+			 const UlidReached *reached)
 {
-	char	   *first = ulid_quoted_name(conversion->relid);
-	StringInfoData lock;
+	char	   *table = ulid_quoted_name(reached->relid);
+	List	   *columns = ulid_converted_columns(reached);
+	List	   *clauses = NIL;
 	ListCell   *cell;
 
-	initStringInfo(&lock);
-	appendStringInfo(&lock, "LOCK TABLE %s", first);
-	foreach(cell, names)
+	foreach(cell, columns)
+	{
+		Form_pg_attribute column = lfirst(cell);
+		const char *name = quote_identifier(NameStr(column->attname));
+		Oid			new_type = ulid_new_type(target, column->atttypid);
+		char	   *type_name = format_type_be_qualified(new_type);
+
+		change_default(changes, target, column);
+
+		/* The statements on a parent take in its children. */
+		if (column->attinhcount > 0)
+			continue;
+
+		ulid_add_line(&clauses, "ALTER %s TYPE %s USING %s::%s",
+					  name, type_name, name, type_name);
+		ulid_add_line(&changes->old_types, "%s.%s %s",
+					  table, name, format_type_be(column->atttypid));
+
+		/* The column leaves its domain, and must not start to allow NULL. */
+		if (!column->attnotnull && is_not_null_domain(column->atttypid))
+			ulid_add_line(&changes->after,
+						  "ALTER TABLE %s ALTER %s SET NOT NULL;", table, name);
+	}
+
+	if (clauses == NIL)
+		return;
+
+	changes->tables = lappend(changes->tables, table);
+	ulid_add_line(&changes->types, "ALTER TABLE %s %s;",
+				  table, ulid_join_lines(ulid_sorted_lines(clauses), ", "));
+}
+
+/* Returns the statements that change the schema, in their order. */
+static List *
+order_changes(const UlidConversion *conversion, const ColumnChanges *changes)
+{
+	List	   *lines = ulid_drop_dependents(conversion);
+	List	   *tables = ulid_sorted_lines(changes->tables);
+
+	lines = list_concat(lines, ulid_sorted_lines(changes->before));
+	lines = list_concat(lines, ulid_sorted_lines(changes->types));
+	lines = list_concat(lines, ulid_sorted_lines(changes->after));
+	lines = list_concat(lines, ulid_restore_dependents(conversion));
+
+	/* The server throws a column's statistics away with its old type. */
+	if (tables != NIL)
+		ulid_add_line(&lines, "ANALYZE %s;", ulid_join_lines(tables, ", "));
+	return lines;
+}
+
+/*
+ * Returns a digest of the lines, in hexadecimal.  They are sorted first,
+ * because their order depends on OIDs, and a script that was written on one
+ * database has to run on another with the same schema.
+ */
+static char *
+fingerprint_of(const List *lines)
+{
+	char	   *joined = ulid_join_lines(ulid_sorted_lines(lines), "\n");
+	char	   *result = palloc0(2 * FINGERPRINT_BYTES + 1);
+	Datum		digest;
+
+	/* A text is laid out as a bytea is. */
+	digest = DirectFunctionCall1(sha256_bytea, CStringGetTextDatum(joined));
+	hex_encode(VARDATA_ANY(DatumGetByteaPP(digest)), FINGERPRINT_BYTES, result);
+	return result;
+}
+
+/* Lists the functions to read, for whoever reviews a saved script. */
+static void
+add_function_comments(List **lines, const UlidConversion *conversion)
+{
+	ListCell   *cell;
+
+	if (conversion->functions == NIL)
+		return;
+
+	ulid_add_line(lines, "-- Read these functions first. They may rely on the old types.");
+	foreach(cell, conversion->functions)
+	{
+		char	   *comment = psprintf("--     %s", (char *) lfirst(cell));
+
+		/* A line break in a name would end the comment, and start SQL. */
+		for (char *c = comment; *c != '\0'; c++)
+		{
+			if (*c == '\n' || *c == '\r')
+				*c = ' ';
+		}
+		*lines = lappend(*lines, comment);
+	}
+}
+
+/*
+ * Locks each table whose columns or foreign keys change, so that nothing can
+ * change between the check and the work.  Locking a parent locks its children.
+ * The table that was named first goes first: it is usually the one with the
+ * key, and an application also writes to that before those that refer to it.
+ */
+static void
+add_lock(List **lines, const UlidConversion *conversion, const List *altered)
+{
+	List	   *keys = ulid_foreign_keys_to_rebuild(conversion);
+	List	   *others = list_copy(altered);
+	List	   *names;
+	char	   *first;
+	ListCell   *cell;
+
+	if (altered == NIL)
+		return;
+
+	foreach(cell, keys)
+	{
+		UlidCopy   *key = lfirst(cell);
+
+		if (key->oid == key->original)
+			others = lappend(others, ulid_quoted_name(key->table));
+	}
+	others = ulid_sorted_lines(others);
+
+	first = ulid_quoted_name(conversion->first_table);
+	names = list_make1(first);
+	foreach(cell, others)
 	{
 		if (strcmp(lfirst(cell), first) != 0)
-			appendStringInfo(&lock, ", %s", (char *) lfirst(cell));
+			names = lappend(names, lfirst(cell));
 	}
-	appendStringInfoChar(&lock, ';');
-	return lock.data;
+	ulid_add_line(lines, "LOCK TABLE %s;", ulid_join_lines(names, ", "));
+}
+
+/* Adds the repeated call, which checks both the rows and the schema. */
+static void
+add_check(List **lines, const UlidConversion *conversion,
+		  const char *fingerprint)
+{
+	const char *schema = quote_identifier(get_namespace_name(ulid_schema()));
+
+	/* The user has had the warning about functions once already. */
+	if (conversion->functions != NIL)
+		ulid_begin_setting(lines, "client_min_messages", "error");
+
+	ulid_add_line(lines, "-- This checks every row, and that the schema is as it was.");
+	ulid_add_line(lines, "PERFORM FROM %s.%s script", schema, conversion->call);
+	ulid_add_line(lines, "    WHERE pg_catalog.strpos(script, '%s') > 0;",
+				  fingerprint);
+	ulid_add_line(lines, "IF NOT FOUND THEN");
+	ulid_add_line(lines, "    RAISE object_not_in_prerequisite_state USING");
+	ulid_add_line(lines, "        MESSAGE = 'the schema is not the one that this conversion was written for',");
+	ulid_add_line(lines, "        HINT = 'Write the script again with ulid_migration_sql().';");
+	ulid_add_line(lines, "END IF;");
+
+	if (conversion->functions != NIL)
+		ulid_end_setting(lines, "client_min_messages");
 }
 
 static char *
-as_one_statement(List *lines)
+as_do_block(const List *lines)
 {
-	char	   *quote = "$ulid$";
-	StringInfoData body;
-	ListCell   *cell;
+	char	   *body = ulid_join_lines(lines, "\n    ");
+	const char *quote = "$ulid$";
 
-	initStringInfo(&body);
-	foreach(cell, lines)
-		appendStringInfo(&body, "    %s\n", (char *) lfirst(cell));
-
-	/* Names and comments may hold anything. */
-	for (int n = 2; strstr(body.data, quote) != NULL; n++)
+	/* The users' names and comments may hold anything, even our quote. */
+	for (int n = 2; strstr(body, quote) != NULL; n++)
 		quote = psprintf("$ulid%d$", n);
-	return psprintf("DO %s BEGIN\n%sEND %s;", quote, body.data, quote);
+
+	return psprintf("DO %s DECLARE old_setting pg_catalog.text; BEGIN\n    %s\nEND %s;",
+					quote, body, quote);
 }
 
-List *
-ulid_write_statements(const UlidConversion *conversion)
+/*
+ * Returns the script.  If all the columns have the new type already, it does
+ * nothing, but there still is one, so that a migration can always EXECUTE it.
+ */
+char *
+ulid_write_script(const UlidConversion *conversion)
 {
-	Script		script = {0};
-	List	   *lines;
+	ColumnChanges changes = {0};
+	List	   *statements;
+	List	   *facts;
+	List	   *lines = NIL;
 	ListCell   *cell;
 
 	foreach(cell, conversion->tables)
-		convert_table(conversion, lfirst(cell), &script);
-	script.names = ulid_sorted_lines(script.names);
+		change_table(&changes, &conversion->target, lfirst(cell));
+	statements = order_changes(conversion, &changes);
 
-	lines = list_make2(lock_statement(conversion, script.names),
-					   psprintf("PERFORM %s.%s;  -- checks the rows", quote_identifier(get_namespace_name(ulid_schema())), conversion->call));
-	lines = list_concat(lines, ulid_drop_dependents(conversion));
-	lines = list_concat(lines, ulid_sorted_lines(script.before));
-	lines = list_concat(lines, ulid_sorted_lines(script.changes));
-	lines = list_concat(lines, ulid_sorted_lines(script.after));
-	lines = list_concat(lines, ulid_restore_dependents(conversion));
+	facts = list_concat_copy(statements, changes.old_types);
+	facts = list_concat(facts, conversion->functions);
 
-	lines = list_make3("BEGIN;", as_one_statement(lines), "COMMIT;");
-	foreach(cell, script.names)
-		lines = lappend(lines, psprintf("ANALYZE %s;", (char *) lfirst(cell)));
-	return lines;
+	add_function_comments(&lines, conversion);
+	add_lock(&lines, conversion, changes.tables);
+	add_check(&lines, conversion, fingerprint_of(facts));
+	lines = list_concat(lines, statements);
+	return as_do_block(lines);
 }

@@ -1,62 +1,38 @@
 /*
  * values.c
- *	  Whether a column's values come through a conversion as they are.
+ *	  Which types can be converted, and what becomes of one value.
  *
- * Once the script holds its locks, and before it changes anything, it repeats
- * the call that wrote it.  That call finds the tables locked, and checks their
- * rows.  The scan is our own, so that no policy hides a row from it.
+ * The survey and the conversion both go by this file, so that they cannot
+ * disagree about a value.
  */
 #include "postgres.h"
 
-#include "access/relation.h"
-#include "access/tableam.h"
-#include "catalog/pg_publication.h"
+#include "access/xact.h"
 #include "catalog/pg_type.h"
-#include "miscadmin.h"
-#include "storage/lmgr.h"
-#include "storage/lock.h"
-#include "utils/acl.h"
 #include "utils/array.h"
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
-#include "utils/memutils.h"
-#include "utils/rls.h"
-#include "utils/snapmgr.h"
-#include "utils/timestamp.h"
 
+#include "almost_id.h"
 #include "convert/convert.h"
 #include "milliseconds.h"
 
-typedef struct Column
-{
-	Relation	rel;
-	const char *name;
-	AttrNumber	attnum;
-	Oid			type;
-	bool		is_published;
-} Column;
-
-/* The function is one of the extension's. */
+/*
+ * Returns the strictest target, with the type ulid.  funcid must be one of the
+ * extension's functions, because the types are looked up in its schema.
+ */
 UlidTarget
-ulid_target(Oid funcid, Oid type, bool respell, bool timeless)
+ulid_target(Oid funcid)
 {
 	Oid			schema = get_func_namespace(funcid);
-	UlidTarget	target = {type, ulid_type_in(schema, "ulid"), ulid_type_in(schema, "ulid_lower"), respell, timeless};
+	UlidTarget	target;
 
-	if (!OidIsValid(type) || (type != target.ulid && type != target.lower))
-		ereport(ERROR,
-				(errcode(ERRCODE_INVALID_PARAMETER_VALUE),
-				 errmsg("\"to_type\" must be ulid or ulid_lower")));
+	target.ulid = ulid_type_in(schema, "ulid");
+	target.lower = ulid_type_in(schema, "ulid_lower");
+	target.type = target.ulid;
+	target.respell = false;
+	target.timeless = false;
 	return target;
-}
-
-/* Under any domain or array */
-Oid
-ulid_value_type(Oid type)
-{
-	Oid			element = get_base_element_type(type);
-
-	return getBaseType(OidIsValid(element) ? element : type);
 }
 
 bool
@@ -65,194 +41,256 @@ ulid_is_string_type(Oid type)
 	return type == TEXTOID || type == VARCHAROID || type == BPCHAROID;
 }
 
+/* Is this an array, or a domain over one? */
+bool
+ulid_is_array_type(Oid type)
+{
+	return OidIsValid(get_base_element_type(type));
+}
+
+/* Returns the type of a column's values, under any domain or array. */
+Oid
+ulid_value_type(Oid type)
+{
+	Oid			element = get_base_element_type(type);
+
+	if (OidIsValid(element))
+		return getBaseType(element);
+	return getBaseType(type);
+}
+
 bool
 ulid_is_convertible(const UlidTarget *target, Oid type)
 {
-	type = ulid_value_type(type);
-	return ulid_is_string_type(type) || type == UUIDOID || type == BYTEAOID || type == target->ulid || type == target->lower;
+	Oid			value_type = ulid_value_type(type);
+
+	return ulid_is_string_type(value_type) ||
+		value_type == UUIDOID || value_type == BYTEAOID ||
+		value_type == target->ulid || value_type == target->lower;
 }
 
+/* Returns the type that a column of this type is converted to. */
 Oid
 ulid_new_type(const UlidTarget *target, Oid type)
 {
-	return OidIsValid(get_base_element_type(type)) ? get_array_type(target->type) : target->type;
+	if (ulid_is_array_type(type))
+		return get_array_type(target->type);
+	return target->type;
 }
 
+/*
+ * Is an id's time nonsense, as that of a random UUID nearly always is?  All
+ * zeros is a common stand-in for "none", and passes.
+ */
 static bool
-prints_as(Datum string, const Ulid *id, bool lower)
+lacks_time(const Ulid *id)
 {
-	return strcmp(TextDatumGetCString(string), ulid_to_string(id, lower)) == 0;
+	static const Ulid all_zeros;
+	TimestampTz made = ulid_get_time(id);
+	TimestampTz latest = GetCurrentStatementStartTimestamp() + ULID_MAX_AHEAD;
+
+	if (ulid_compare(id, &all_zeros) == 0)
+		return false;
+	return made < ULID_MIN_REAL_TIME || made > latest;
 }
 
-static UlidVerdict
-judge_one(const UlidTarget *target, Oid type, Datum value)
+/* Compares a string with the way in which the id that it spells is printed. */
+static UlidSpelling
+spelling_of_id(const char *str, size_t len, const Ulid *id)
 {
-	static const Ulid nil;
+	char		printed[ULID_TEXT_LEN];
+	bool		has_upper = false;
+	bool		has_lower = false;
+
+	if (len != ULID_TEXT_LEN)
+		return ULID_OTHER_SPELLING;
+
+	ulid_encode(id, printed);
+	for (int i = 0; i < ULID_TEXT_LEN; i++)
+	{
+		bool		is_letter = printed[i] >= 'A';
+
+		if (is_letter && str[i] == printed[i])
+			has_upper = true;
+		else if (is_letter && str[i] == printed[i] + ('a' - 'A'))
+			has_lower = true;
+		else if (str[i] != printed[i])
+			return ULID_OTHER_SPELLING;
+	}
+
+	if (has_upper && has_lower)
+		return ULID_MIXED_CASE;
+	if (has_upper)
+		return ULID_UPPER_CASE;
+	if (has_lower)
+		return ULID_LOWER_CASE;
+	return ULID_ONLY_DIGITS;
+}
+
+static void
+examine_string(UlidValue *value)
+{
+	text	   *string = DatumGetTextPP(value->datum);
+	const char *str = VARDATA_ANY(string);
+	size_t		len = VARSIZE_ANY_EXHDR(string);
+	Ulid		id;
+	UlidParseFault fault;
+
+	if (ulid_parse(str, len, &id, &fault) == ULID_PARSE_OK)
+	{
+		value->spelling = spelling_of_id(str, len, &id);
+		value->lacks_time = lacks_time(&id);
+	}
+	else if (ulid_prefix_length(str + fault.start, fault.length) > 0)
+		value->spelling = ULID_WITH_PREFIX;
+	else if (ulid_has_stray_characters(str + fault.start, fault.length))
+		value->spelling = ULID_WITH_STRAY;
+	else
+		value->spelling = ULID_NO_ID;
+}
+
+static void
+examine_bytea(UlidValue *value)
+{
+	bytea	   *bytes = DatumGetByteaPP(value->datum);
 	Ulid		id;
 
-	if (ulid_is_string_type(type) ? !ulid_read_text(value, &id) : type == BYTEAOID && VARSIZE_ANY_EXHDR(DatumGetByteaPP(value)) != ULID_LEN)
-		return ULID_NO_ID;
-	if (!ulid_is_string_type(type))
-		memcpy(&id, type == BYTEAOID ? VARDATA_ANY(DatumGetByteaPP(value)) : (char *) DatumGetPointer(value), ULID_LEN);
+	if (VARSIZE_ANY_EXHDR(bytes) != ULID_LEN)
+	{
+		value->spelling = ULID_NO_ID;
+		return;
+	}
 
-	if (!target->respell && type != target->type &&
-		(ulid_is_string_type(type) ? !prints_as(value, &id, target->type == target->lower) : type == target->ulid || type == target->lower))
+	memcpy(&id, VARDATA_ANY(bytes), ULID_LEN);
+	value->spelling = ULID_AS_BYTES;
+	value->lacks_time = lacks_time(&id);
+}
+
+static UlidValue *
+examine(const UlidTarget *target, Datum datum, Oid type)
+{
+	UlidValue  *value = palloc0(sizeof(UlidValue));
+
+	value->datum = datum;
+	value->type = type;
+
+	if (ulid_is_string_type(type))
+		examine_string(value);
+	else if (type == BYTEAOID)
+		examine_bytea(value);
+	else
+	{
+		/* The other three types have the same 16 bytes. */
+		Assert(type == UUIDOID || type == target->ulid ||
+			   type == target->lower);
+
+		value->lacks_time = lacks_time(DatumGetUlidP(datum));
+		if (type == target->ulid)
+			value->spelling = ULID_UPPER_CASE;
+		else if (type == target->lower)
+			value->spelling = ULID_LOWER_CASE;
+		else
+			value->spelling = ULID_AS_BYTES;
+	}
+	return value;
+}
+
+/*
+ * Returns a UlidValue for a datum that is not NULL, or one for each element of
+ * an array that is not NULL.  The caller works out value_type and is_array,
+ * so that it need do so only once for a column.
+ */
+List *
+ulid_read_values(const UlidTarget *target, Datum datum, Oid value_type,
+				 bool is_array)
+{
+	List	   *values = NIL;
+	ArrayIterator iterator;
+	Datum		element;
+	bool		isnull;
+
+	if (!is_array)
+		return list_make1(examine(target, datum, value_type));
+
+	iterator = array_create_iterator(DatumGetArrayTypeP(datum), 0, NULL);
+	while (array_iterate(iterator, &element, &isnull))
+	{
+		if (!isnull)
+			values = lappend(values, examine(target, element, value_type));
+	}
+	array_free_iterator(iterator);
+	return values;
+}
+
+/* Would a conversion to this target keep the value, and if not, why not? */
+UlidVerdict
+ulid_judge(const UlidTarget *target, const UlidValue *value)
+{
+	bool		keeps_text = false;
+
+	switch (value->spelling)
+	{
+		case ULID_WITH_PREFIX:
+		case ULID_WITH_STRAY:
+		case ULID_NO_ID:
+			return ULID_UNREADABLE;
+		case ULID_AS_BYTES:
+			/* Whoever converts a uuid asks for other text by doing so. */
+		case ULID_ONLY_DIGITS:
+			keeps_text = true;
+			break;
+		case ULID_UPPER_CASE:
+			keeps_text = target->type == target->ulid;
+			break;
+		case ULID_LOWER_CASE:
+			keeps_text = target->type == target->lower;
+			break;
+		case ULID_MIXED_CASE:
+		case ULID_OTHER_SPELLING:
+			break;
+	}
+
+	if (!keeps_text && !target->respell)
 		return ULID_RESPELT;
-
-	/* All zeros is a common stand-in for "none". */
-	if (!target->timeless && ulid_compare(&id, &nil) != 0 &&
-		(ulid_get_time(&id) < ULID_MIN_REAL_TIME || ulid_get_time(&id) > GetCurrentStatementStartTimestamp() + ULID_MAX_AHEAD))
+	if (value->lacks_time && !target->timeless)
 		return ULID_TIMELESS;
 	return ULID_KEPT;
 }
 
-/* Of an array, *value becomes the element at fault. */
-UlidVerdict
-ulid_judge(const UlidTarget *target, Oid type, Datum *value)
+/*
+ * Would a constant in a default or a check be kept?  It is held to the same
+ * rules as the rows, except that it need hold no time.
+ */
+bool
+ulid_keeps_constant(const UlidTarget *target, const Const *constant)
 {
-	UlidVerdict verdict = ULID_KEPT;
-	ArrayIterator iterator;
-	bool		isnull;
-
-	/* The usual types are spared two look-ups for each row. */
-	if (ulid_is_string_type(type) || type == UUIDOID)
-		return judge_one(target, type, *value);
-	if (!OidIsValid(get_base_element_type(type)))
-		return judge_one(target, getBaseType(type), *value);
-	iterator = array_create_iterator(DatumGetArrayTypeP(*value), 0, NULL);
-	while (verdict == ULID_KEPT && array_iterate(iterator, value, &isnull))
-		verdict = isnull ? ULID_KEPT : judge_one(target, ulid_value_type(type), *value);
-	return verdict;
-}
-
-static void
-refuse_published(const Column *column)
-{
-	ereport(ERROR,
-			(errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
-			 errmsg("cannot convert column \"%s\" of published table %s", column->name, ulid_quoted_name(column->rel->rd_id)),
-			 errdetail("A subscriber would receive its values in other text, and would stop or skip updates."),
-			 errhint("Take the table out of its publications, convert both ends, and add it again.")));
-}
-
-static bool
-is_guarded(Oid relid)
-{
-	bool		result = check_enable_rls(relid, InvalidOid, true) == RLS_ENABLED;
+	Oid			type = constant->consttype;
+	List	   *values;
 	ListCell   *cell;
 
-	foreach(cell, ulid_parents(relid))
-		result |= is_guarded(lfirst_oid(cell));
-	return result;
+	Assert(!constant->constisnull);
+
+	values = ulid_read_values(target, constant->constvalue,
+							  ulid_value_type(type), ulid_is_array_type(type));
+	foreach(cell, values)
+	{
+		UlidVerdict verdict = ulid_judge(target, lfirst(cell));
+
+		if (verdict != ULID_KEPT && verdict != ULID_TIMELESS)
+			return false;
+	}
+	return true;
 }
 
-static int
-errdetail_value(const Column *column, Datum value)
+/* Returns as much of a value's text as belongs in a message. */
+char *
+ulid_quote_value(const UlidValue *value)
 {
-	Oid			output;
+	Oid			output_function;
 	bool		is_varlena;
 	char	   *printed;
 
-	if (is_guarded(column->rel->rd_id) || pg_class_aclcheck(column->rel->rd_id, GetUserId(), ACL_SELECT) != ACLCHECK_OK)
-		return errdetail("The value is not shown, because you may not read every row.");
-	getTypeOutputInfo(ulid_value_type(column->type), &output, &is_varlena);
-	printed = OidOutputFunctionCall(output, value);
-	return errdetail("One such value is \"%s\".", ulid_quote_input(printed, strlen(printed)));
-}
-
-static void
-refuse(const UlidTarget *target, const Column *column, UlidVerdict verdict, Datum value)
-{
-	UlidTarget	other = {target->type == target->ulid ? target->lower : target->ulid, target->ulid, target->lower, false, true};
-	char	   *table = ulid_quoted_name(column->rel->rd_id);
-
-	if (verdict == ULID_RESPELT && target->respell)
-		refuse_published(column);
-	if (verdict == ULID_NO_ID)
-		ereport(ERROR,
-				(errcode(ulid_value_type(column->type) == BYTEAOID ? ERRCODE_INVALID_BINARY_REPRESENTATION : ERRCODE_INVALID_TEXT_REPRESENTATION),
-				 errmsg("column \"%s\" of table %s has a value that is no id", column->name, table),
-				 errdetail_value(column, value),
-				 errhint("Mend those rows, or leave the column as it is and join it through ulid_or_null().")));
-	if (verdict == ULID_RESPELT)
-		ereport(ERROR,
-				(errcode(ERRCODE_DATA_EXCEPTION),
-				 errmsg("column \"%s\" of table %s has a value whose text would change", column->name, table),
-				 errdetail_value(column, value),
-				 judge_one(&other, ulid_value_type(column->type), value) == ULID_KEPT && ulid_is_string_type(ulid_value_type(column->type)) ?
-				 errhint("Call ulid_migration_sql() with to_type => '%s' to keep its case, or with respell => true to let it change.",
-						 format_type_be(other.type)) :
-				 errhint("Call ulid_migration_sql() with respell => true to let it change.")));
-	ereport(ERROR,
-			(errcode(ERRCODE_DATA_EXCEPTION),
-			 errmsg("column \"%s\" of table %s has an id that holds no time", column->name, table),
-			 errdetail_value(column, value),
-			 errhint("Random UUIDs are such ids. If you will not query them by time, call ulid_migration_sql() with timeless => true.")));
-}
-
-static void
-check_rows(const UlidTarget *target, Relation rel, List *columns)
-{
-	MemoryContext context = AllocSetContextCreate(CurrentMemoryContext, "ulid conversion", ALLOCSET_DEFAULT_SIZES);
-	Snapshot	snapshot = RegisterSnapshot(GetLatestSnapshot());
-	TupleTableSlot *slot = table_slot_create(rel, NULL);
-	TableScanDesc scan = table_beginscan_strat(rel, snapshot, 0, NULL, true, true);
-	ListCell   *cell;
-
-	while (table_scan_getnextslot(scan, ForwardScanDirection, slot))
-	{
-		MemoryContext caller = MemoryContextSwitchTo(context);
-
-		CHECK_FOR_INTERRUPTS();
-		foreach(cell, columns)
-		{
-			const Column *column = lfirst(cell);
-			UlidTarget	rules = *target;
-			bool		isnull;
-			Datum		value = slot_getattr(slot, column->attnum, &isnull);
-			UlidVerdict verdict;
-
-			rules.respell &= !column->is_published;
-			if (!isnull && (verdict = ulid_judge(&rules, column->type, &value)) != ULID_KEPT)
-				refuse(target, column, verdict, value);
-		}
-		MemoryContextSwitchTo(caller);
-		MemoryContextReset(context);
-	}
-	table_endscan(scan);
-	ExecDropSingleTupleTableSlot(slot);
-	UnregisterSnapshot(snapshot);
-	MemoryContextDelete(context);
-}
-
-/* Only if the caller has locked the table as the script does */
-void
-ulid_check_values(const UlidTarget *target, const UlidReached *table)
-{
-	Column		column;
-	List	   *columns = NIL;
-	PublicationDesc publications;
-	LOCKTAG		tag;
-
-	SET_LOCKTAG_RELATION(tag, MyDatabaseId, table->relid);
-	if (!ulid_lock_is_held(&tag, AccessExclusiveLock))
-		return;
-	if (!object_ownercheck(RelationRelationId, table->relid, GetUserId()))
-		aclcheck_error(ACLCHECK_NOT_OWNER, OBJECT_TABLE, get_rel_name(table->relid));
-
-	column.rel = relation_open(table->relid, NoLock);
-	RelationBuildPublicationDesc(column.rel, &publications);
-	column.is_published = publications.pubactions.pubinsert || publications.pubactions.pubupdate || publications.pubactions.pubdelete;
-	foreach_converted(attnum, table)
-	{
-		column.name = get_attname(table->relid, attnum, false);
-		column.attnum = attnum;
-		column.type = get_atttype(table->relid, attnum);
-		if (column.is_published && !ulid_is_string_type(ulid_value_type(column.type)))
-			refuse_published(&column);
-		columns = lappend(columns, ULID_COPY(&column));
-	}
-	if (column.rel->rd_rel->relkind == RELKIND_RELATION)
-		check_rows(target, column.rel, columns);
-	relation_close(column.rel, NoLock);
+	getTypeOutputInfo(value->type, &output_function, &is_varlena);
+	printed = OidOutputFunctionCall(output_function, value->datum);
+	return ulid_quote_input(printed, strlen(printed));
 }
