@@ -8,7 +8,7 @@ use Test::More;
 use UlidTest qw(start_node sql error_of schema_of);
 
 my $node = start_node('stale_times', conf => ['enable_seqscan = off']);
-my $can_mend = $node->pg_version >= 17;
+my $can_mend = $node->pg_version->major >= 17;
 
 my $id = "gen_ulid('2025-01-01 00:00:00.123Z')";
 my $generated = 'GENERATED ALWAYS AS (id::ulid::timestamptz) STORED';
