@@ -36,7 +36,12 @@ sub upgraded
 
 	# Recent minor releases put a private option on every column of every type,
 	# which the pg_dump of an earlier minor release would try to restore.
-	sql($old, "UPDATE pg_attribute SET attoptions = NULL WHERE attoptions[1] LIKE 'pg_attver=%'", 'original');
+	my $databases = 'SELECT datname FROM pg_database WHERE NOT datistemplate';
+	for my $database (split /\n/, sql($old, $databases))
+	{
+		sql($old, "UPDATE pg_attribute SET attoptions = NULL
+			WHERE attoptions[1] LIKE 'pg_attver=%'", $database);
+	}
 	$old->stop;
 
 	chdir $new->basedir or die $!;
@@ -60,7 +65,8 @@ sub create_original
 
 	$type //= 'ulid';
 	sql($node, 'CREATE DATABASE original');
-	sql($node, slurp_file('t/schema.sql') =~ s/\b(id|related|tenant) ulid\b/$1 $type/gr =~ s/ulid(_minmax_multi)/$type$1/r, 'original');
+	sql($node, slurp_file('t/schema.sql') =~ s/\b(id|related|tenant) ulid\b/$1 $type/gr
+		=~ s/ulid(_minmax_multi)/$type$1/r, 'original');
 	return sql($node, 'TABLE fingerprint', 'original');
 }
 
