@@ -46,7 +46,8 @@ DO $$
 BEGIN
 	IF current_setting('server_version_num')::integer >= 180000 THEN
 		PERFORM gen_ulid();
-		ASSERT (SELECT version LIKE extversion || '.%' FROM pg_get_loaded_modules() JOIN pg_extension ON extname = module_name
+		ASSERT (SELECT version LIKE extversion || '.%' FROM pg_get_loaded_modules()
+			JOIN pg_extension ON extname = module_name
 			WHERE extname = 'ulid');
 	END IF;
 END $$;

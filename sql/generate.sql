@@ -2,7 +2,8 @@
 -- The generators
 --
 CREATE FUNCTION pg_temp.as_number(id ulid) RETURNS numeric LANGUAGE sql
-RETURN (ulid_epoch_ms(id) * 1099511627776::numeric + ('x' || substr(encode(id::bytea, 'hex'), 13, 10))::bit(40)::bigint) * 1099511627776::numeric
+RETURN (ulid_epoch_ms(id) * 1099511627776::numeric
+	+ ('x' || substr(encode(id::bytea, 'hex'), 13, 10))::bit(40)::bigint) * 1099511627776::numeric
 	+ ('x' || right(encode(id::bytea, 'hex'), 10))::bit(40)::bigint;
 
 -- Ids carry the wall clock, not the start of the transaction or statement.

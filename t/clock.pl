@@ -93,6 +93,7 @@ like(generate_at('gen_ulid()', '1969-12-31 23:59:00'),
 	'gen_ulid(): a clock before 1970 is an error');
 
 # 2024-01-01 12:00:00 is 018cc4e5-2200, and half a millisecond is 0x800 of 0x1000.
-like(sql($node, set_clock("$noon.0005") . 'SELECT gen_ordered_ulid()::uuid'), qr/^018cc4e5-2200-7800-/, 'an ordered id is on the clock');
+like(sql($node, set_clock("$noon.0005") . 'SELECT gen_ordered_ulid()::uuid'),
+	qr/^018cc4e5-2200-7800-/, 'an ordered id is on the clock');
 
 done_testing();

@@ -59,7 +59,8 @@ for my $round (1 .. $kills)
 
 # The oracle compares uuids, for which there is no index.
 sql($node, 'CREATE TABLE probes AS
-	SELECT probe, count(*) FILTER (WHERE id::uuid = probe::uuid) AS "=", count(*) FILTER (WHERE id::uuid <= probe::uuid) AS "<="
+	SELECT probe, count(*) FILTER (WHERE id::uuid = probe::uuid) AS "=",
+		count(*) FILTER (WHERE id::uuid <= probe::uuid) AS "<="
 	FROM (SELECT id FROM events ORDER BY random() LIMIT 50) p (probe), events GROUP BY probe');
 for my $column ('id', sort keys %indexes)
 {

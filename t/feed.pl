@@ -11,7 +11,8 @@ my $node = start_node('feed', conf => [ 'fsync = off', 'autovacuum = off' ], ini
 my ($writer, $reader, $other);
 
 # The rows that a poll finds, in order; "?" if the horizon is NULL
-my $poll = q{SELECT CASE WHEN ulid_feed_horizon() IS NULL THEN '?' ELSE coalesce(string_agg(name, '' ORDER BY id), '') END
+my $poll = q{SELECT CASE WHEN ulid_feed_horizon() IS NULL THEN '?'
+	ELSE coalesce(string_agg(name, '' ORDER BY id), '') END
 	FROM outbox WHERE id < ulid_feed_horizon()};
 
 # Three times round the ring
@@ -54,7 +55,8 @@ is($reader->result, 'a', "a commit between the reader's snapshot and its call");
 overtake();
 my $exported = $reader->ask('BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT pg_export_snapshot()');
 $writer->ask('COMMIT');
-is($other->ask("BEGIN ISOLATION LEVEL REPEATABLE READ; SET TRANSACTION SNAPSHOT '$exported'; $poll; COMMIT"), 'a', 'an imported snapshot');
+is($other->ask("BEGIN ISOLATION LEVEL REPEATABLE READ; SET TRANSACTION SNAPSHOT '$exported'; $poll; COMMIT"),
+	'a', 'an imported snapshot');
 is($reader->ask("$poll; COMMIT"), 'a', 'REPEATABLE READ');
 
 overtake();
@@ -81,13 +83,15 @@ $other->ask("CREATE TABLE parted (id ulid DEFAULT gen_feed_ulid(), name text) PA
 	CREATE TABLE parted_ac PARTITION OF parted FOR VALUES IN ('a', 'c'); CREATE TABLE parted_b (LIKE parted);
 	INSERT INTO parted (name) VALUES ('a')");
 is($reader->ask('PREPARE p AS ' . $poll =~ s/outbox/parted/r . '; BEGIN; EXECUTE p'), 'a', 'a cached plan');
-$other->ask("ALTER TABLE parted ATTACH PARTITION parted_b FOR VALUES IN ('b'); INSERT INTO parted (name) VALUES ('b'), ('c')");
+$other->ask("ALTER TABLE parted ATTACH PARTITION parted_b FOR VALUES IN ('b');
+	INSERT INTO parted (name) VALUES ('b'), ('c')");
 is($reader->ask('EXECUTE p; COMMIT; EXECUTE p'), "?\nabc", 'gets NULL once a partition is attached under it');
 
 my $slow = Session->new($node);
 $slow->ask("CREATE TABLE parted_d (LIKE parted); LOAD '@{[ build_library('slow_commit') ]}'");
 $other->ask('SELECT pg_advisory_lock(1)');
-$slow->block("BEGIN; ALTER TABLE parted ATTACH PARTITION parted_d FOR VALUES IN ('d'); INSERT INTO parted (name) VALUES ('d'), ('a'); COMMIT");
+$slow->block("BEGIN; ALTER TABLE parted ATTACH PARTITION parted_d FOR VALUES IN ('d');
+	INSERT INTO parted (name) VALUES ('d'), ('a'); COMMIT");
 is($reader->ask('EXECUTE p'), 'abc', 'a commit holds back its rows until it has told of its partition');
 $other->ask('SELECT pg_advisory_unlock(1)');
 is($slow->result . $reader->ask('EXECUTE p'), 'abcda', 'and no longer');
@@ -95,22 +99,26 @@ is($slow->result . $reader->ask('EXECUTE p'), 'abcda', 'and no longer');
 my ($stalled) = examples('docs/feeds.md', 'sql', 'When a feed stalls');
 $writer->ask('BEGIN; SAVEPOINT s; SELECT gen_feed_ulid(); ROLLBACK TO s');
 $other->ask('BEGIN; SELECT ulid_feed_horizon(), pg_current_xact_id()');
-is(sql($node, $stalled) =~ s/\|.*//r, $writer->ask('SELECT pg_backend_pid()'), "the manual's query finds the writer alone");
+is(sql($node, $stalled) =~ s/\|.*//r, $writer->ask('SELECT pg_backend_pid()'),
+	"the manual's query finds the writer alone");
 $_->ask('COMMIT') for $writer, $other;
 
 for my $type (qw(ulid ulid_lower uuid))
 {
 	my $earlier = sql($node, "CREATE TABLE guarded (n integer, id $type DEFAULT gen_feed_ulid());
-		CREATE TRIGGER guard AFTER INSERT OR UPDATE OF id ON guarded FOR EACH ROW EXECUTE FUNCTION ulid_feed_guard('id');
+		CREATE TRIGGER guard AFTER INSERT OR UPDATE OF id ON guarded
+			FOR EACH ROW EXECUTE FUNCTION ulid_feed_guard('id');
 		INSERT INTO guarded SELECT generate_series(1, 3); UPDATE guarded SET id = id; UPDATE guarded SET id = DEFAULT;
 		SELECT gen_feed_ulid()::uuid");
 
 	like(error_of($node, $_), qr/23514/, "$type: the guard refuses $_")
-	  for map { ("INSERT INTO guarded VALUES (0, $_)", "BEGIN; SELECT gen_feed_ulid(), pg_sleep(0.002); UPDATE guarded SET id = $_") }
+	  for map { ("INSERT INTO guarded VALUES (0, $_)",
+		"BEGIN; SELECT gen_feed_ulid(), pg_sleep(0.002); UPDATE guarded SET id = $_") }
 	  "'$earlier'", 'gen_ordered_ulid()', "gen_ulid(now() + '1 day')", 'NULL';
 	sql($node, 'DROP TABLE guarded');
 }
-like(error_of($node, "BEGIN; CREATE TRIGGER t $_->[0] INSERT ON outbox FOR EACH ROW EXECUTE FUNCTION ulid_feed_guard($_->[1]);" . add('x')),
+like(error_of($node, "BEGIN; CREATE TRIGGER t $_->[0] INSERT ON outbox
+	FOR EACH ROW EXECUTE FUNCTION ulid_feed_guard($_->[1]);" . add('x')),
 	qr/$_->[2]/, "a guard that is set up wrongly: @$_")
   for [qw(BEFORE id 39P01)], [ 'AFTER', '', '39P01' ], [qw(AFTER absent 42703)], [qw(AFTER name 42804)];
 
@@ -152,8 +160,10 @@ is($reader->ask('FETCH c; COMMIT'), $horizon, 'but a scan keeps the horizon that
 
 is( sql($node, q{
 		SELECT count(DISTINCT id), bool_and(id::uuid::text ~ '^.{14}7.{4}[89ab]'), bool_and(id > before),
-			count(DISTINCT right(id::text, 10)), bool_and(id BETWEEN now() - interval '1 s' AND clock_timestamp() + interval '1 s')
-		FROM (SELECT id, lag(id) OVER () AS before FROM (SELECT gen_feed_ulid() AS id FROM generate_series(1, 10000)) s) s}),
+			count(DISTINCT right(id::text, 10)),
+				bool_and(id BETWEEN now() - interval '1 s' AND clock_timestamp() + interval '1 s')
+		FROM (SELECT id, lag(id) OVER () AS before
+			FROM (SELECT gen_feed_ulid() AS id FROM generate_series(1, 10000)) s) s}),
 	'10000|t|t|10000|t', 'ids rise, are version 7 UUIDs with random tails, and carry the time');
 
 overtake();
@@ -169,14 +179,16 @@ $writer->ask('COMMIT');
 sql($node, 'SELECT pg_switch_wal()');
 $node->wait_for_catchup($standby);
 $standby->promote;
-is($early->ask("$poll; COMMIT;" . add('d') . "; $poll"), "?\nabcd", 'after its promotion, only a snapshot from before gets NULL');
+is($early->ask("$poll; COMMIT;" . add('d') . "; $poll"), "?\nabcd",
+	'after its promotion, only a snapshot from before gets NULL');
 $standby->stop;
 
 $node->append_conf('postgresql.conf', 'max_prepared_transactions = 2');
 $node->restart;
 connect_all();
 $writer->ask('BEGIN; SELECT gen_feed_ulid()');
-is($reader->ask("SELECT ulid_feed_horizon() > now() - interval '1 minute'"), 't', 'just after a start, the horizon has a true time');
+is($reader->ask("SELECT ulid_feed_horizon() > now() - interval '1 minute'"),
+	't', 'just after a start, the horizon has a true time');
 $writer->ask('ROLLBACK');
 is($reader->ask($poll), 'abc', 'the rows from before a restart are found');
 overtake();
@@ -196,12 +208,14 @@ append_to_file($node->data_dir . '/pg_xact/0FFF', "\0" x (32 * 8192));
 $node->start;
 connect_all();
 overtake();
-is($reader->ask("$churn; SELECT pg_current_xact_id() > '4294967296';" . add('d') . "; $poll"), "t\na", 'a writer holds across a wraparound');
+is($reader->ask("$churn; SELECT pg_current_xact_id() > '4294967296';" . add('d') . "; $poll"),
+	"t\na", 'a writer holds across a wraparound');
 $writer->ask('COMMIT');
 is($reader->ask($poll), 'abcd', 'and then lets go');
 
 my $id = sql($node, 'SELECT pg_current_xact_id() \g /dev/null' . "\nSELECT gen_feed_ulid()");
-is(sql($node, "LOAD '" . build_library('next_epoch') . "'; SELECT ulid_feed_horizon() > '$id'"), 't', 'a note from the last epoch holds nothing');
+is(sql($node, "LOAD '" . build_library('next_epoch') . "'; SELECT ulid_feed_horizon() > '$id'"),
+	't', 'a note from the last epoch holds nothing');
 $node->stop('immediate');
 
 done_testing();

@@ -1,4 +1,5 @@
-# The outbox of docs/feeds.md under eight writers: a plain reader misses rows, and two of this one, under one name, none.
+# The outbox of docs/feeds.md under eight writers: a plain reader misses
+# rows, and two of this one, under one name, none.
 use strict;
 use warnings;
 
@@ -41,13 +42,15 @@ sub pgbench
 	my $output;
 
 	append_to_file($file, $script);
-	return IPC::Run::start([ 'pgbench', '-n', '-f', $file, @options, "host=$host port=$port dbname=postgres user=$user" ], '>&', \$output);
+	return IPC::Run::start([ 'pgbench', '-n', '-f', $file, @options, "host=$host port=$port dbname=postgres user=$user" ],
+		'>&', \$output);
 }
 
 sub check_outbox
 {
 	my ($name, $host, $type) = @_;
-	my $noted = $read =~ s/^SELECT \* FROM batch ORDER BY id/INSERT INTO seen SELECT 'mailer', id FROM batch/mr =~ s/horizon\(\)/horizon()::$type/r;
+	my $noted = $read =~ s/^SELECT \* FROM batch ORDER BY id/INSERT INTO seen SELECT 'mailer', id FROM batch/mr
+		=~ s/horizon\(\)/horizon()::$type/r;
 	my $plain = $noted =~ s/ AND id < ulid_feed_horizon\S+//r =~ s/'mailer'/'plain'/gr;
 
 	sql($node, 'SET client_min_messages = warning; DROP TABLE IF EXISTS outbox, positions, seen;'
@@ -56,13 +59,16 @@ sub check_outbox
 			GRANT INSERT ON outbox TO app; GRANT SELECT ON outbox TO mailer; GRANT ALL ON positions, seen TO mailer");
 
 	my @runs = (
-		pgbench($host, 'app', "BEGIN; $write SELECT pg_sleep(random() / 200); COMMIT;", '--client=8', '--transactions=150'),
+		pgbench($host, 'app', "BEGIN; $write SELECT pg_sleep(random() / 200); COMMIT;",
+			'--client=8', '--transactions=150'),
 		pgbench($host, 'mailer', "$noted $plain \\sleep 1 ms", '--client=2', '--transactions=150'));
 	ok($_->finish, "$name: no statement fails") for @runs;
 	sql($node, "SET ROLE mailer;" . "$noted $plain" x 13);
 
-	is(sql($node, "SELECT count(*), count(DISTINCT id) FROM seen WHERE reader = 'mailer'"), '1200|1200', "$name: each row is read once");
-	cmp_ok(sql($node, "SELECT count(*) FROM seen WHERE reader = 'plain'"), '<', 1200, "$name: a plain reader misses some");
+	is(sql($node, "SELECT count(*), count(DISTINCT id) FROM seen WHERE reader = 'mailer'"),
+		'1200|1200', "$name: each row is read once");
+	cmp_ok(sql($node, "SELECT count(*) FROM seen WHERE reader = 'plain'"),
+		'<', 1200, "$name: a plain reader misses some");
 	return;
 }
 

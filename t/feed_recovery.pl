@@ -23,7 +23,8 @@ my $write = "INSERT INTO outbox (topic) VALUES ('paid')";
 $read =~ s/^SELECT \* FROM batch ORDER BY id/INSERT INTO seen (id) SELECT id FROM batch ORDER BY id/m;
 append_to_file("$folder/write", "BEGIN; $write; \\sleep 1 ms\nCOMMIT;" =~ s/; /;\n/gr);
 append_to_file("$folder/read", $read);
-sql($node, "CREATE ROLE plain LOGIN; GRANT CREATE ON SCHEMA public TO plain; SET ROLE plain; $tables CREATE TABLE seen (n bigserial, id ulid)");
+sql($node, "CREATE ROLE plain LOGIN; GRANT CREATE ON SCHEMA public TO plain; SET ROLE plain;
+	$tables CREATE TABLE seen (n bigserial, id ulid)");
 
 sub step_clock
 {
@@ -50,7 +51,8 @@ sub under_load
 	my $rows = sql($node, 'SELECT count(*) FROM outbox');
 	my $output;
 	my @runs = map {
-		IPC::Run::start([ 'pgbench', '-n', '-T60', "-c$_->[1]", "-f$folder/$_->[0]", $node->connstr('postgres') . ' user=plain' ], '>&', \$output)
+		IPC::Run::start([ 'pgbench', '-n', '-T60', "-c$_->[1]", "-f$folder/$_->[0]", $node->connstr('postgres') . ' user=plain' ],
+			'>&', \$output)
 	} [ 'write', 8 ], [ 'read', 1 ];
 
 	for my $way (1, -1, 0)

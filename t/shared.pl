@@ -41,7 +41,8 @@ if ($node->pg_version < 17)
 	my $starved = "LOAD '" . build_library('no_spare_memory') . "'; SELECT ";
 
 	$node->restart;
-	like(error_of($node, $starved . $_), qr/53200.*HINT: .*shared_preload_libraries/s, "$_: without spare memory, the error says what to do")
+	like(error_of($node, $starved . $_), qr/53200.*HINT: .*shared_preload_libraries/s,
+		"$_: without spare memory, the error says what to do")
 	  for @calls;
 
 	$node->append_conf('postgresql.conf', 'shared_preload_libraries = ulid');

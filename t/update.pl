@@ -29,22 +29,27 @@ my %names = map { ($_ => 1) } map { slurp_file($_) =~ /(\w+)\(/g } glob 'ulid--*
 sql($node, $as_owner . q{
 	DO $do$
 	DECLARE
-		trap constant text := 'CREATE FUNCTION %I(%s) RETURNS boolean LANGUAGE plpgsql AS $$BEGIN RAISE ''trap''; END$$';
+		trap constant text :=
+			'CREATE FUNCTION %I(%s) RETURNS boolean LANGUAGE plpgsql AS $$BEGIN RAISE ''trap''; END$$';
 		name text;
 		operands text;
 		op text;
 	BEGIN
 		PERFORM pg_catalog.set_config('search_path', pg_catalog.quote_ident(current_schema), true);
-		FOR operands IN VALUES ('name, text'), ('oid, regclass'), ('oid, regtype'), ('oid, integer'), ('regnamespace, text') LOOP
+		FOR operands IN VALUES ('name, text'), ('oid, regclass'), ('oid, regtype'),
+			('oid, integer'), ('regnamespace, text') LOOP
 			EXECUTE format(trap, 'operator_trap', operands);
 			FOREACH op IN ARRAY ARRAY['=', '<>', '||'] LOOP
-				EXECUTE format('CREATE OPERATOR %s (LEFTARG = %s, FUNCTION = operator_trap)', op, replace(operands, ',', ', RIGHTARG ='));
+				EXECUTE format('CREATE OPERATOR %s (LEFTARG = %s, FUNCTION = operator_trap)',
+					op, replace(operands, ',', ', RIGHTARG ='));
 			END LOOP;
 		END LOOP;
 		FOR name, operands IN
-			SELECT DISTINCT proname, a FROM pg_proc, unnest(ARRAY['', 'text', 'oid', 'text, text', 'text, text, boolean',
+			SELECT DISTINCT proname, a FROM pg_proc,
+				unnest(ARRAY['', 'text', 'oid', 'text, text', 'text, text, boolean',
 				'text, regnamespace, text, integer, text, text']) a
-			WHERE pronamespace = 'pg_catalog'::regnamespace::oid AND proname = ANY (string_to_array('} . join(',', keys %names) . q{', ','))
+			WHERE pronamespace = 'pg_catalog'::regnamespace::oid
+				AND proname = ANY (string_to_array('} . join(',', keys %names) . q{', ','))
 		LOOP
 			EXECUTE pg_catalog.format(trap, name, operands);
 		END LOOP;
@@ -70,7 +75,8 @@ is( error_of($node, $as_owner . q{
 		SET enable_seqscan = off;
 		SELECT FROM events WHERE id::timestamptz::date >= current_date}, 'squatted'),
 	'', 'the planner does not call an impostor');
-like(error_of($node, "$as_owner ALTER EXTENSION ulid UPDATE", 'squatted'), qr/42723/, 'and the update does not adopt it');
+like(error_of($node, "$as_owner ALTER EXTENSION ulid UPDATE", 'squatted'),
+	qr/42723/, 'and the update does not adopt it');
 
 # As pg_upgrade leaves a database that comes from before 18
 if ($node->pg_version >= 18)

@@ -15,7 +15,8 @@ CREATE TABLE orders (id uuid PRIMARY KEY);
 CREATE TABLE lines (id uuid REFERENCES orders);
 INSERT INTO orders VALUES ('018eafc1-8435-0cf0-5803-c72d06e78011');
 INSERT INTO lines TABLE orders;
-SELECT s FROM ulid_conversion_sql(relation => 'orders', column_name => 'id') s WHERE s NOT IN ('BEGIN;', 'COMMIT;') \gexec
+SELECT s FROM ulid_conversion_sql(relation => 'orders', column_name => 'id') s
+	WHERE s NOT IN ('BEGIN;', 'COMMIT;') \gexec
 TABLE lines;
 ALTER EVENT TRIGGER ulid_warn_of_string_keys DISABLE;
 ROLLBACK;
