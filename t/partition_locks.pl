@@ -175,6 +175,13 @@ for my $table (qw(nested threads plain))
 }
 sql($node, 'DROP EVENT TRIGGER note_locks');
 
+# The search for ids with no time comes before the first statement.
+prepare(\&drop, 'web.plain');
+$one->ask('BEGIN; LOCK web.plain_late');
+$job->block(drop('web.plain'));
+is($one->ask('INSERT INTO web.plain VALUES (gen_ulid()); COMMIT') . $job->result,
+	1, 'dropping beside the holder of a partition that it must read');
+
 # Writers in both orders, beside a job for each table.
 my %scripts = (
 	forwards => 'BEGIN;' . insert('users') . insert('visits') . insert('clicks') . 'COMMIT;',
