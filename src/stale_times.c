@@ -21,7 +21,6 @@
 #include "catalog/pg_class.h"
 #include "miscadmin.h"
 #include "utils/builtins.h"
-#include "utils/fmgroids.h"
 #include "utils/guc.h"
 #include "utils/lsyscache.h"
 #include "utils/rel.h"
@@ -31,9 +30,7 @@
 #include "catalog.h"
 #include "event_trigger.h"
 #include "milliseconds.h"
-
-/* The digits of a second's fraction that a millisecond needs */
-#define MILLISECOND_PRECISION 3
+#include "planner/planner.h"
 
 /* A stored generated column that should equal the time of another column */
 typedef struct GeneratedTime
@@ -43,48 +40,14 @@ typedef struct GeneratedTime
 	bool		is_epoch_ms;	/* a bigint, and not a timestamp */
 } GeneratedTime;
 
-/* Is this a cast to a timestamp whose precision loses no millisecond? */
-static bool
-is_harmless_rounding(const Node *node)
-{
-	const FuncExpr *call = (const FuncExpr *) node;
-	const Const *precision;
-
-	if (!IsA(node, FuncExpr))
-		return false;
-	if (call->funcid != F_TIMESTAMP_TIMESTAMP_INT4 &&
-		call->funcid != F_TIMESTAMPTZ_TIMESTAMPTZ_INT4)
-		return false;
-
-	precision = lsecond(call->args);
-	if (!IsA(precision, Const) || precision->constisnull)
-		return false;
-	return DatumGetInt32(precision->constvalue) >= MILLISECOND_PRECISION;
-}
-
-/* Look through the casts that leave an id or its time as it is. */
-static Node *
-strip_harmless_casts(Node *node)
-{
-	for (;;)
-	{
-		if (IsA(node, RelabelType))
-			node = (Node *) ((RelabelType *) node)->arg;
-		else if (IsA(node, CoerceToDomain))
-			node = (Node *) ((CoerceToDomain *) node)->arg;
-		else if (is_harmless_rounding(node))
-			node = linitial(((FuncExpr *) node)->args);
-		else
-			return node;
-	}
-}
-
 /*
  * If the column is generated as the exact time of an id, fill in *time and
  * return true.
  *
  * This must accept each generation expression that the planner code takes for
  * the time of an id.  If it missed one, that column could keep rounded values.
+ * It knows the casts by their C functions, so that it also works in a database
+ * that has not been updated, where the planner code is off.
  */
 static bool
 read_generated_time(Oid relid, const char *column, GeneratedTime *time)
@@ -101,7 +64,7 @@ read_generated_time(Oid relid, const char *column, GeneratedTime *time)
 		return false;
 
 	expression = ulid_column_default(relid, attnum);
-	call = (FuncExpr *) strip_harmless_casts(expression);
+	call = (FuncExpr *) ulid_strip_generation(expression);
 	if (!IsA(call, FuncExpr))
 		return false;
 
@@ -110,7 +73,7 @@ read_generated_time(Oid relid, const char *column, GeneratedTime *time)
 	if (function != ulid_to_timestamptz && function != ulid_epoch_ms)
 		return false;
 
-	id = (Var *) strip_harmless_casts(linitial(call->args));
+	id = (Var *) ulid_unlabel(linitial(call->args));
 	if (!IsA(id, Var))
 		return false;
 

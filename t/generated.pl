@@ -84,7 +84,6 @@ my (undef, $shown, $messages) = $node->psql('postgres', q{
 	SET min_parallel_table_scan_size = 0; SET enable_seqscan = on;
 	SELECT id FROM plain \g /dev/null
 	SHOW ulid.enable_time_rewrite;
-	SELECT id FROM plain LIMIT 0;
 	SELECT setting FROM pg_settings WHERE name = 'ulid.enable_time_rewrite'});
 is("$shown$messages", "off\noff", 'the setting outlives a parallel query');
 

@@ -88,9 +88,11 @@ is_enabled(void)
 static bool
 may_have_ids(const RangeTblEntry *rte)
 {
+	if (!setting_is_on())
+		return false;
 	if (rte->rtekind != RTE_RELATION || rte->relid < FirstNormalObjectId)
 		return false;
-	return is_enabled() && ulid_table(rte->relid).may_have_id;
+	return ulid_objects_exist() && ulid_table(rte->relid).may_have_id;
 }
 
 /*

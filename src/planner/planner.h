@@ -165,6 +165,7 @@ extern bool ulid_is_call_of(const Node *node, Oid funcid);
 extern Node *ulid_unlabel(void *node);
 extern Expr *ulid_relabel(void *node, Oid type);
 extern Node *ulid_strip_precision(Node *node);
+extern Node *ulid_strip_generation(Node *node);
 extern Var *ulid_read_cast(Node *node, Oid *type);
 
 /* tables.c */

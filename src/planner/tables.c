@@ -41,21 +41,13 @@ forget_table(Datum arg, Oid relid)
  * Reads a generated column's expression, in the form that pg_attrdef has it.
  * If that is a time of an id, returns the id's column and sets *type to the type
  * of the time.  Otherwise returns NULL.
- *
- * The column may be of any domain, since its value was checked when it was
- * stored.
  */
 Var *
 ulid_read_generation(const char *expression, Oid *type)
 {
 	Node	   *whole = stringToNode(expression);
-	Node	   *node = ulid_strip_precision(whole);
-	Var		   *id;
+	Var		   *id = ulid_read_cast(ulid_strip_generation(whole), type);
 
-	while (IsA(node, CoerceToDomain))
-		node = ulid_strip_precision((Node *) ((CoerceToDomain *) node)->arg);
-
-	id = ulid_read_cast(node, type);
 	if (id == NULL || getBaseType(exprType(whole)) != *type)
 		return NULL;
 	return id;
