@@ -27,7 +27,8 @@ for my $seed (@seeds)
 
 	($type{$seed}, my $statements) = generate($seed);
 	push @create, "RESET ROLE; CREATE SCHEMA s$seed AUTHORIZATION owner; $enter SET ROLE owner; $statements";
-	push @convert, "$enter SET ROLE " . ($seed % 2 ? 'owner' : 'NONE') . "; SET default_tablespace = elsewhere; $convert";
+	my $role = $seed % 2 ? 'owner' : 'NONE';
+	push @convert, "$enter SET ROLE $role; SET default_tablespace = elsewhere; $convert";
 }
 sql($node, join "\n", @create);
 my $before = schema_of($node);
@@ -41,9 +42,32 @@ for my $seed (@seeds)
 	s/\b(id|Order") \Q$type{$seed}\E/$1 public.ulid/g for @$old;
 	is_deeply([ sort @$new ], [ sort @$old ], "seed $seed: only the types differ");
 }
-is( sql($node, 'SELECT count(*) FROM (' . join(' UNION ALL ', map { "TABLE s$_.orders UNION ALL SELECT \"Order\", day FROM s$_.lines" } @seeds)
-		  . ") s WHERE id = '01HTQW311N1KR5G0Y75M3EF00H'"),
+my $all_rows = join ' UNION ALL ', map { "TABLE s$_.orders UNION ALL SELECT \"Order\", day FROM s$_.lines" } @seeds;
+is(sql($node, "SELECT count(*) FROM ($all_rows) s WHERE id = '01HTQW311N1KR5G0Y75M3EF00H'"),
 	4 * @seeds, 'every row is kept');
+
+# A saved script runs on a twin that was built in another order, and in a session that prints constants otherwise.
+my @parts = (
+	'CREATE TABLE a (id text REFERENCES keys)',
+	'CREATE TABLE b (id text REFERENCES keys)',
+	q{CREATE TABLE c (id text REFERENCES keys, at timestamptz, span interval, size float8, bytes bytea,
+		CONSTRAINT constants CHECK (id IS NULL OR at > '2026-01-02' AND span > '1 day'
+			AND size > '0.123456789012345678' AND bytes > 'a')) PARTITION BY LIST (at)},
+	'CREATE TABLE c_1 PARTITION OF c DEFAULT');
+my %order = (written => [ 0, 1, 2, 3 ], twin => [ 2, 3, 1, 0 ]);
+for my $database (keys %order)
+{
+	sql($node, "CREATE DATABASE $database");
+	sql($node, 'CREATE EXTENSION ulid; CREATE TABLE keys (id text PRIMARY KEY)', $database);
+	sql($node, join(';', @parts[ @{ $order{$database} } ]), $database);
+}
+my $saved = sql($node, q{
+	SET datestyle = 'SQL, DMY'; SET intervalstyle = sql_standard; SET timezone = 'Asia/Tokyo';
+	SET extra_float_digits = -5; SET bytea_output = escape; SET quote_all_identifiers = on;
+	SELECT ulid_migration_sql('{keys.id}')}, 'written');
+my $constants = "SELECT pg_get_constraintdef(oid) FROM pg_constraint WHERE conname = 'constants'";
+is(sql($node, "$saved SELECT pg_typeof((NULL::a).id)", 'twin'), 'ulid', 'a saved script runs on a twin');
+is(sql($node, $constants, 'twin'), sql($node, $constants, 'written'), 'and keeps the constants of a check');
 
 sql($node, "CREATE TABLE orders (id text PRIMARY KEY); CREATE TABLE lines (id text REFERENCES orders)");
 my ($writer, $converter) = map { Session->new($node) } 1, 2;
@@ -53,5 +77,12 @@ $converter->block("\\set ON_ERROR_ROLLBACK on\n$convert");
 $writer->ask('COMMIT');
 like($converter->result, qr/22P02/, "it waits for a writer, whose row is no id");
 is(schema_of($node, '--schema=public'), $before, 'nothing changes, even under ON_ERROR_ROLLBACK');
+
+# The schema can also change while the script waits for its locks.
+sql($node, 'DELETE FROM orders');
+$writer->ask('BEGIN; ALTER TABLE lines ALTER CONSTRAINT lines_id_fkey DEFERRABLE');
+$converter->block($convert);
+$writer->ask('COMMIT');
+like($converter->result, qr/55000/, 'it waits for a change to a foreign key, and does not undo it');
 
 done_testing();

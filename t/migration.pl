@@ -28,9 +28,11 @@ sub check_converted
 {
 	my ($name, $database) = @_;
 
-	is( sql($node, "SELECT id, pg_typeof(id), pg_typeof(order_id) FROM orders JOIN order_lines ON id = order_id WHERE id = '$known'", $database),
+	is( sql($node, "SELECT id, pg_typeof(id), pg_typeof(order_id)
+			FROM orders JOIN order_lines ON id = order_id WHERE id = '$known'", $database),
 		"$known|ulid|ulid", "$name: the id is kept");
-	is( sql($node, "INSERT INTO orders DEFAULT VALUES RETURNING id BETWEEN now() - interval '1 second' AND clock_timestamp()", $database),
+	is( sql($node, "INSERT INTO orders DEFAULT VALUES
+			RETURNING id BETWEEN now() - interval '1 second' AND clock_timestamp()", $database),
 		't', "$name: new ids carry the time");
 	like(error_of($node, 'INSERT INTO order_lines VALUES (gen_ulid())', $database),
 		qr/23503/, "$name: the foreign key holds");
@@ -39,7 +41,22 @@ sub check_converted
 	return;
 }
 
-my ($migrate, $convert) = examples($page, 'sql', 'Converting a schema');
+my ($named, $surveyed, $convert) = examples($page, 'sql', 'Converting');
+my ($one_line) = examples($page, 'sql', 'In a migration tool');
+
+# The survey prints what the manual shows.
+my ($survey) = examples($page, 'sql', 'Finding the columns');
+my ($listing) = examples($page, 'text', 'Finding the columns');
+create_tables('char(26)', 'NULL', "'$known'");
+sql($node, q{
+	TRUNCATE orders, order_lines;
+	ALTER TABLE orders ADD customer_id varchar;
+	INSERT INTO orders SELECT gen_ulid(), gen_ulid() FROM generate_series(1, 100);
+	CREATE TABLE notes AS
+	SELECT CASE WHEN n > 2 THEN gen_ulid()::text ELSE 'system' END AS author FROM generate_series(1, 100) n});
+my $printed = sql($node, "\\pset format aligned\n\\pset tuples_only off\n\\pset footer off\n$survey");
+is($printed =~ s/ +$//gmr, $listing, 'the survey');
+sql($node, 'DROP TABLE notes');
 
 create_tables('uuid', 'gen_random_uuid()', "'018eafc1-8435-0cf0-5803-c72d06e78011'");
 my $before = sql($node, $files);
@@ -47,10 +64,39 @@ sql($node, $convert);
 is(sql($node, $files), $before, 'uuid: no table is rewritten');
 check_converted('uuid');
 
-create_tables('char(26)', 'md5(random()::text)', "'$known'");
-sql($node, "CREATE TABLE loose (id char(26)); CREATE VIEW constant AS SELECT ''::char(26); $migrate");
-check_converted('char(26)');
-is(sql($node, "INSERT INTO loose VALUES ('$known') RETURNING pg_typeof(id)"), 'ulid', 'the query picks a column that has no foreign key');
+for my $case ([ 'named columns', $named ], [ 'the survey', $surveyed ], [ 'one line, twice', $one_line x 2 ])
+{
+	my ($name, $recipe) = @$case;
+
+	create_tables('char(26)', 'md5(random()::text)', "'$known'");
+	sql($node, "ALTER TABLE orders ADD customer_id text; UPDATE orders SET customer_id = id; $recipe");
+	check_converted($name);
+	is(sql($node, 'SELECT DISTINCT pg_typeof(customer_id) FROM orders'), 'ulid', "$name: a column with no foreign key");
+}
+
+# Each query in the manual's table fails on a ulid as it was, and gives its old answer once it is changed.
+sub query_on
+{
+	my ($type, $expression) = @_;
+
+	$expression = "ARRAY($expression ORDER BY 1)" if $expression =~ /^SELECT/;
+	$expression = "($expression) IS TRUE" if $expression =~ /^id /;
+	return "PREPARE q (text) AS SELECT $expression FROM (SELECT '$known'::$type, 'slug'::text OFFSET 0) t (id, ref);"
+	  . "EXECUTE q ('" . ($expression =~ /&&/ ? $known : 'slug') . "')";
+}
+
+my @changes = grep { /^\| `.*` \| `/ } split /\n/, slurp_file($page) =~ s/.*^## Queries that need//msr;
+is(scalar @changes, 7, 'the table of queries is found');
+for my $row (@changes)
+{
+	my ($old, $changed) = $row =~ /`(.*?)`/g;
+
+	like(error_of($node, query_on('ulid', $old)), qr/ERROR/, "$old fails");
+	is(sql($node, query_on('ulid', $changed)), sql($node, query_on('text', $old)), "$changed does not");
+}
+is( sql($node, "SELECT id::text = ref, id = ulid_or_null(ref), id::uuid::text = ref
+		FROM (VALUES (ulid '$known', '018eafc1-8435-0cf0-5803-c72d06e78011')) t (id, ref)"),
+	'f|t|t', 'a join to UUIDs that are kept as text');
 
 create_tables('bytea', 'uuid_send(gen_random_uuid())', "'\\x018eafc184350cf05803c72d06e78011'");
 sql($node, $convert);
@@ -67,11 +113,14 @@ my $new = start_node('converted');
 my ($publish, $subscribe) = examples($page, 'sql', 'Without a long lock');
 my $writes = 'WITH o AS (INSERT INTO orders DEFAULT VALUES RETURNING id) INSERT INTO order_lines TABLE o;
 	DELETE FROM orders WHERE id = (SELECT id FROM orders ORDER BY id DESC OFFSET 5 LIMIT 1) AND random() < 0.3;';
-my $rows = "(SELECT md5(string_agg(id::text, '' ORDER BY id::text COLLATE \"C\")) FROM (TABLE orders UNION ALL TABLE order_lines) s)";
+my $rows = "(SELECT md5(string_agg(id::text, '' ORDER BY id::text COLLATE \"C\"))
+	FROM (TABLE orders UNION ALL TABLE order_lines) s)";
 
 create_tables('text', 'gen_ordered_ulid()', "'$known'");
-sql($node, 'ALTER TABLE order_lines ADD PRIMARY KEY (order_id); ALTER TABLE orders ENABLE ROW LEVEL SECURITY, FORCE ROW LEVEL SECURITY');
-like(error_of($node, "BEGIN; INSERT INTO orders VALUES (lower(gen_ulid()::text)); $publish"), qr/23514/, 'replication: a text that would change stops it');
+sql($node, 'ALTER TABLE order_lines ADD PRIMARY KEY (order_id);
+	ALTER TABLE orders ENABLE ROW LEVEL SECURITY, FORCE ROW LEVEL SECURITY');
+like(error_of($node, "BEGIN; INSERT INTO orders VALUES (lower(gen_ulid()::text)); $publish"),
+	qr/23514/, 'replication: a text that would change stops it');
 run_pgbench($node, $writes, '--transactions=200');
 sql($node, $publish);
 sql($new, schema_of($node, '--no-publications'));
