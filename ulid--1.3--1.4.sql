@@ -6,6 +6,41 @@
 -- already, and names every function with its exact argument types.
 
 --
+-- Skip scans and WITHOUT OVERLAPS, for a database that pg_upgrade brought from
+-- a server without them.  That can happen after any release, so each update
+-- script has this step.
+--
+
+DO $$
+DECLARE
+	path pg_catalog.text := pg_catalog.current_setting('search_path');
+	statement pg_catalog.text;
+BEGIN
+	SET LOCAL search_path = pg_catalog, pg_temp;
+	FOR statement IN
+		SELECT format(
+			'ALTER OPERATOR FAMILY %s.ulid_ops USING %s '
+			'ADD FUNCTION %s (%s, %4$s) %s',
+			extnamespace::regnamespace, method, number,
+			coalesce(operand, extnamespace::regnamespace || '.ulid'), signature)
+		FROM (VALUES
+			('btree', 6, NULL, 'uuid_skipsupport(internal)'),
+			('gist', 12, '"any"', 'gist_translate_cmptype_common(integer)')
+		) wanted (method, number, operand, signature)
+			JOIN pg_extension ON extname = 'ulid'
+			JOIN pg_am am ON amname = method
+			JOIN pg_opfamily f ON opfmethod = am.oid
+				AND opfname = 'ulid_ops' AND opfnamespace = extnamespace
+		WHERE to_regprocedure(signature) IS NOT NULL AND NOT EXISTS (
+			SELECT FROM pg_amproc
+			WHERE amprocfamily = f.oid AND amprocnum = number)
+	LOOP
+		EXECUTE statement;
+	END LOOP;
+	PERFORM set_config('search_path', path, true);
+END $$;
+
+--
 -- The event trigger
 --
 

@@ -85,6 +85,7 @@ if ($node->pg_version >= 18)
 
 	at_first_version('lacking');
 	sql($node, qq{SET search_path = $schema;
+		ALTER EXTENSION ulid UPDATE TO '1.3';
 		ALTER OPERATOR FAMILY ulid_ops USING btree DROP FUNCTION 6 (ulid, ulid);
 		ALTER OPERATOR FAMILY ulid_ops USING gist DROP FUNCTION 12 ("any", "any")}, 'lacking');
 	is(sql($node, $added, 'lacking'), 0, 'a database lacks the two support functions');
