@@ -26,7 +26,8 @@ INSERT INTO lines SELECT id, 1 FROM orders;
 INSERT INTO "Far Away"."Notes" (n) VALUES (1);
 
 CREATE VIEW facts AS
-SELECT conrelid::regclass::text, conname::text, pg_get_constraintdef(oid) || concat(obj_description(oid, 'pg_constraint'))
+SELECT conrelid::regclass::text, conname::text,
+	pg_get_constraintdef(oid) || concat(obj_description(oid, 'pg_constraint'))
 FROM pg_constraint WHERE connamespace IN ('shop'::regnamespace, '"Far Away"'::regnamespace)
 UNION ALL SELECT relname, 'file', relfilenode::text FROM pg_class
 WHERE relkind = 'r' AND relnamespace IN ('shop'::regnamespace, '"Far Away"'::regnamespace);

@@ -14,11 +14,13 @@ sql($node, qq{
 	SELECT setseed(current_setting('server_version_num')::integer / 10000 / 100.0);
 	CREATE TABLE ids AS SELECT n, md5(random()::text)::uuid AS u FROM generate_series(1, $ids) n;} . q{
 	CREATE FUNCTION damage(s text) RETURNS text LANGUAGE sql RETURN overlay(s
-		PLACING substr(U&'0189AFGILOUZafgilouz-{} \0009\00E9\20AC', (random() * 26)::integer + 1, (random() * 0.7)::integer)
+		PLACING substr(U&'0189AFGILOUZafgilouz-{} \0009\00E9\20AC',
+			(random() * 26)::integer + 1, (random() * 0.7)::integer)
 		FROM (random() * length(s))::integer + 1 FOR (random() * 0.7)::integer);
 	CREATE FUNCTION regroup(u uuid) RETURNS text LANGUAGE sql RETURN (
 		SELECT format(CASE WHEN random() < 0.5 THEN '%s' ELSE '{%s}' END, string_agg(
-			substr(replace(u::text, '-', ''), 4 * i + 1, 4) || repeat('-', (i < 7 AND random() < 0.4)::integer), '' ORDER BY i))
+			substr(replace(u::text, '-', ''), 4 * i + 1, 4)
+				|| repeat('-', (i < 7 AND random() < 0.4)::integer), '' ORDER BY i))
 		FROM generate_series(0, 7) i);
 	CREATE TABLE inputs AS SELECT damage(damage(s)) AS s
 	FROM ids, unnest(ARRAY[u::ulid::text, u::text, '{' || u || '}', regroup(u)]) s;
@@ -46,19 +48,23 @@ sql($node, qq{
 		GET STACKED DIAGNOSTICS detail = PG_EXCEPTION_DETAIL;
 		RETURN substring(detail FROM 'at position (\d+)');
 	END $$;
-	CREATE TABLE parsed AS SELECT s, hard_error(s) AS error, bare, as_uuid(bare) AS u FROM inputs, btrim(s, E' \t') bare});
+	CREATE TABLE parsed AS
+	SELECT s, hard_error(s) AS error, bare, as_uuid(bare) AS u FROM inputs, btrim(s, E' \t') bare});
 
 is(sql($node, 'SELECT count(*) FROM ids WHERE u::ulid::text::ulid::uuid <> u'), 0, 'text reads back');
-is( sql($node, q{SELECT ARRAY(SELECT n FROM ids ORDER BY u::ulid::text COLLATE "C") = ARRAY(SELECT n FROM ids ORDER BY u)}),
+is( sql($node, q{SELECT ARRAY(SELECT n FROM ids ORDER BY u::ulid::text COLLATE "C")
+		= ARRAY(SELECT n FROM ids ORDER BY u)}),
 	't', 'text keeps the order');
 is(sql($node, 'SELECT count(*), count(error) BETWEEN 0.2 * count(*) AND 0.8 * count(*) FROM parsed'),
 	4 * $ids . '|t', 'the inputs are a mix of good and bad');
-is( sql($node, q{SELECT count(*) FROM parsed WHERE (error IS NULL) <> (u IS NOT NULL OR bare ~* '^[0-7ilo][0-9a-tv-z]{25}$')}),
+is( sql($node, q{SELECT count(*) FROM parsed
+		WHERE (error IS NULL) <> (u IS NOT NULL OR bare ~* '^[0-7ilo][0-9a-tv-z]{25}$')}),
 	0, 'exactly ULIDs and what uuid reads are accepted');
 
 # The text up to and with the blamed character must start neither kind of id.
 is( sql($node, q{
-		SELECT count(*) > (SELECT count(*) / 20 FROM parsed), count(*) FILTER (WHERE head ~* '^([0-9a-tv-z]{1,26}|\x7b?([0-9a-f]{4}-?){0,7}[0-9a-f]{0,4})$')
+		SELECT count(*) > (SELECT count(*) / 20 FROM parsed),
+			count(*) FILTER (WHERE head ~* '^([0-9a-tv-z]{1,26}|\x7b?([0-9a-f]{4}-?){0,7}[0-9a-f]{0,4})$')
 		FROM parsed, ltrim(left(s, blamed(s)), E' \t') head WHERE head <> '' AND bare !~* '^(\x7b)[0-9a-tv-z]{26}'}),
 	't|0', 'no error blames a legal character');
 is( sql($node, q{

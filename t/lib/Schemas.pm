@@ -26,26 +26,36 @@ sub decorate
 
 	return map { @$_ } some_of(
 		[   "CREATE UNIQUE INDEX $unique ON $table ($column, day)" . options() . $space, comment("INDEX $unique"),
-			some_of("ALTER TABLE $table REPLICA IDENTITY USING INDEX $unique", ("ALTER TABLE $table CLUSTER ON $unique") x $is_leaf)
+			some_of("ALTER TABLE $table REPLICA IDENTITY USING INDEX $unique",
+				("ALTER TABLE $table CLUSTER ON $unique") x $is_leaf)
 		],
-		[   "ALTER TABLE $table ADD CONSTRAINT $constraint UNIQUE (day, $column)" . options() . ($space && " USING INDEX$space")
+		[   "ALTER TABLE $table ADD CONSTRAINT $constraint UNIQUE (day, $column)"
+			  . options()
+			  . ($space && " USING INDEX$space")
 			  . one_of('', ' DEFERRABLE'),
 			comment("CONSTRAINT $constraint ON $table")
 		],
-		[ "CREATE INDEX $plain ON $table " . one_of("($column DESC)", "USING hash ($column)", "(day) INCLUDE ($column)"), comment("INDEX $plain") ],
+		[   "CREATE INDEX $plain ON $table "
+			  . one_of("($column DESC)", "USING hash ($column)", "(day) INCLUDE ($column)"),
+			comment("INDEX $plain")
+		],
 		[   "CREATE INDEX $partial ON $table ((day + 1)) WHERE $column IS NOT NULL",
-			some_of("ALTER INDEX $partial ALTER 1 SET STATISTICS 77", "ALTER INDEX $partial DEPENDS ON EXTENSION plpgsql")
+			some_of("ALTER INDEX $partial ALTER 1 SET STATISTICS 77",
+				"ALTER INDEX $partial DEPENDS ON EXTENSION plpgsql")
 		],
 		[   "ALTER TABLE $table ADD CONSTRAINT $check CHECK (num_nulls($column, day) < 2)" . one_of('', ' NOT VALID'),
 			comment("CONSTRAINT $check ON $table")
 		],
-		([ "ALTER TABLE $table ADD CONSTRAINT shared CHECK ($column IS NOT NULL)", comment("CONSTRAINT shared ON $table") ]) x $upwards,
+		([ "ALTER TABLE $table ADD CONSTRAINT shared CHECK ($column IS NOT NULL)",
+			comment("CONSTRAINT shared ON $table") ]) x $upwards,
 		[   "CREATE STATISTICS $statistics ON $column, day FROM $table", comment("STATISTICS $statistics"),
 			some_of("ALTER STATISTICS $statistics SET STATISTICS 33")
 		],
-		[ "ALTER TABLE ONLY $table ALTER $column SET STATISTICS 55, ALTER $column SET (n_distinct = 5)", comment("COLUMN $table.$column") ],
+		[ "ALTER TABLE ONLY $table ALTER $column SET STATISTICS 55, ALTER $column SET (n_distinct = 5)",
+			comment("COLUMN $table.$column") ],
 		[ "GRANT SELECT ($column) ON $table TO reader", "GRANT INSERT ON $table TO PUBLIC" ],
-		[ "ALTER TABLE $table ENABLE ROW LEVEL SECURITY, FORCE ROW LEVEL SECURITY", "CREATE POLICY p ON $table USING (day < 0)" ]);
+		[ "ALTER TABLE $table ENABLE ROW LEVEL SECURITY, FORCE ROW LEVEL SECURITY",
+			"CREATE POLICY p ON $table USING (day < 0)" ]);
 }
 
 sub refer
@@ -65,7 +75,8 @@ sub family
 	my $shape = one_of(@shapes);
 
 	return [ "CREATE TABLE $table ($columns)" ], [ $table, 1 ] if $shape eq 'plain';
-	return [ "CREATE TABLE $table ($columns)", "CREATE TABLE ${table}_1 () INHERITS ($table)" ], [ $table, 1 ], [ "${table}_1", 1 ]
+	return [ "CREATE TABLE $table ($columns)", "CREATE TABLE ${table}_1 () INHERITS ($table)" ],
+	  [ $table, 1 ], [ "${table}_1", 1 ]
 	  if $shape eq 'inherited';
 	return [
 		"CREATE TABLE $table ($columns) PARTITION BY LIST (day)",
@@ -87,7 +98,9 @@ sub generate
 	my $type = one_of('uuid', 'uuid', 'text', 'character varying(36)', 'public.old_id');
 	my $value = "'018eafc1-8435-0cf0-5803-c72d06e78011'";
 	my ($orders, @orders) = family('orders', "id $type NOT NULL, day integer NOT NULL", qw(plain partitioned));
-	my ($lines, @lines) = family('lines', "day integer NOT NULL, \"Order\" $type NOT NULL", qw(plain partitioned partitioned inherited));
+	my ($lines, @lines) =
+	  family('lines', "day integer NOT NULL, \"Order\" $type NOT NULL",
+		qw(plain partitioned partitioned inherited));
 
 	# From the bottom up, a parent adopts what its partitions have.
 	my $upwards = one_of(0, 1, 1);
