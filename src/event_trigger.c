@@ -7,9 +7,9 @@
  * for a generated column that holds the time of an id (stale_times.c).
  *
  * The trigger runs at the end of everyone's CREATE TABLE and ALTER TABLE, even
- * on tables without ids.  It must cost those little, and must not fail for want
- * of a privilege, so it reads the parse tree and the server's caches instead of
- * querying pg_event_trigger_ddl_commands().
+ * on tables without ids.  It must cost those little and ask no privilege of them,
+ * so it reads the parse tree and the server's caches.  It runs a query only for a
+ * change of a column's type.
  */
 #include "postgres.h"
 
@@ -17,7 +17,9 @@
 #include "catalog/pg_class.h"
 #include "catalog/pg_inherits.h"
 #include "commands/event_trigger.h"
+#include "executor/spi.h"
 #include "utils/acl.h"
+#include "utils/guc.h"
 #include "utils/lsyscache.h"
 
 #include "catalog.h"
@@ -27,14 +29,14 @@ PG_FUNCTION_INFO_V1(ulid_check_ddl);
 
 /* A change of type reaches all of the table's partitions and children. */
 static void
-check_retyped_column(Oid relid, const char *column)
+check_retyped_table(Oid relid, List *columns)
 {
 	List	   *tables = find_all_inheritors(relid, NoLock, NULL);
 	ListCell   *cell;
 
 	foreach(cell, tables)
 		ulid_refuse_string_keys(lfirst_oid(cell));
-	ulid_mend_stale_times(tables, column);
+	ulid_mend_stale_times(tables, columns);
 }
 
 /*
@@ -43,7 +45,7 @@ check_retyped_column(Oid relid, const char *column)
  * reads all of pg_class, as the statement itself has just done.
  */
 static void
-check_retyped_attribute(Oid type, const char *attribute)
+check_retyped_type(Oid type, List *attributes)
 {
 	List	   *rows;
 	ListCell   *cell;
@@ -55,34 +57,85 @@ check_retyped_attribute(Oid type, const char *attribute)
 		HeapTuple	row = lfirst(cell);
 		Form_pg_class table = (Form_pg_class) GETSTRUCT(row);
 
-		check_retyped_column(table->oid, attribute);
+		check_retyped_table(table->oid, attributes);
 	}
+}
+
+/*
+ * Return the relations that the statement has altered, as the server recorded
+ * them.  To look the statement's name up again would find nothing if its schema
+ * has been renamed meanwhile, which takes no lock on the table.
+ */
+static List *
+altered_relations(void)
+{
+	const char *query = "SELECT DISTINCT objid FROM pg_event_trigger_ddl_commands()"
+	" WHERE classid = 'pg_class'::regclass AND starts_with(command_tag, 'ALTER')";
+	MemoryContext caller = CurrentMemoryContext;
+	int			settings = ulid_restrict_search_path();
+	List	   *relids = NIL;
+
+	SPI_connect();
+	if (SPI_execute(query, true, 0) != SPI_OK_SELECT)
+		elog(ERROR, "could not execute \"%s\"", query);
+
+	/* The list has to outlive SPI's memory. */
+	MemoryContextSwitchTo(caller);
+	for (uint64 i = 0; i < SPI_processed; i++)
+	{
+		bool		isnull;
+		Datum		relid = SPI_getbinval(SPI_tuptable->vals[i], SPI_tuptable->tupdesc,
+										  1, &isnull);
+
+		relids = lappend_oid(relids, DatumGetObjectId(relid));
+	}
+	SPI_finish();
+	AtEOXact_GUC(false, settings);
+	return relids;
+}
+
+/* Return the names of the columns whose types the statement changes. */
+static List *
+retyped_columns(const AlterTableStmt *statement)
+{
+	List	   *columns = NIL;
+	ListCell   *cell;
+
+	foreach(cell, statement->cmds)
+	{
+		AlterTableCmd *command = lfirst_node(AlterTableCmd, cell);
+
+		if (command->subtype == AT_AlterColumnType)
+			columns = lappend(columns, command->name);
+	}
+	return columns;
 }
 
 /* ALTER FOREIGN TABLE, and ALTER TYPE on attributes, have this node too. */
 static void
 check_alter_table(const AlterTableStmt *statement)
 {
-	Oid			relid = RangeVarGetRelid(statement->relation, NoLock, true);
+	List	   *columns = retyped_columns(statement);
 	ListCell   *cell;
 
-	/* The trigger also fires when IF EXISTS has found nothing. */
-	if (!OidIsValid(relid))
-		return;
-
-	ulid_refuse_string_keys(relid);
-
-	foreach(cell, statement->cmds)
+	if (columns == NIL)
 	{
-		AlterTableCmd *command = lfirst_node(AlterTableCmd, cell);
+		Oid			relid = RangeVarGetRelid(statement->relation, NoLock, true);
 
-		if (command->subtype != AT_AlterColumnType)
-			continue;
+		/* The trigger also fires when IF EXISTS has found nothing. */
+		if (OidIsValid(relid))
+			ulid_refuse_string_keys(relid);
+		return;
+	}
+
+	foreach(cell, altered_relations())
+	{
+		Oid			relid = lfirst_oid(cell);
 
 		if (get_rel_relkind(relid) == RELKIND_COMPOSITE_TYPE)
-			check_retyped_attribute(get_rel_type_id(relid), command->name);
+			check_retyped_type(get_rel_type_id(relid), columns);
 		else
-			check_retyped_column(relid, command->name);
+			check_retyped_table(relid, columns);
 	}
 }
 

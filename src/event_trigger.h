@@ -13,6 +13,6 @@
 extern void ulid_refuse_string_keys(Oid relid);
 
 /* stale_times.c */
-extern void ulid_mend_stale_times(List *tables, const char *column);
+extern void ulid_mend_stale_times(List *tables, List *columns);
 
 #endif							/* ULID_EVENT_TRIGGER_H */

@@ -25,10 +25,6 @@
 #define ULID_MAX_AHEAD		(731 * USECS_PER_DAY)
 #define ULID_MIN_REAL_TIME	(ULID_FIRST_TIME + USECS_PER_DAY)
 
-/* The event trigger recognises these by address. */
-extern PGDLLEXPORT Datum ulid_to_timestamptz(PG_FUNCTION_ARGS);
-extern PGDLLEXPORT Datum ulid_epoch_ms(PG_FUNCTION_ARGS);
-
 extern void ulid_time_range_error(const char *subject, TimestampTz t);
 
 /*

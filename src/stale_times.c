@@ -12,13 +12,15 @@
  * the column from the id, and "at = '00:00:00'" would miss the row.
  *
  * From 17 such values are worked out again, by SET EXPRESSION.  Older servers
- * lack that command, so there the change of type is refused.
+ * lack that command, so there the change of type is refused.  So is one of a table
+ * whose partitions or children have other expressions than it has.
  */
 #include "postgres.h"
 
 #include "access/table.h"
 #include "access/tableam.h"
 #include "catalog/pg_class.h"
+#include "catalog/pg_type.h"
 #include "miscadmin.h"
 #include "utils/builtins.h"
 #include "utils/guc.h"
@@ -32,68 +34,39 @@
 #include "milliseconds.h"
 #include "planner/planner.h"
 
-/* A stored generated column that should equal the time of another column */
-typedef struct GeneratedTime
-{
-	AttrNumber	time_column;
-	AttrNumber	id_column;
-	bool		is_epoch_ms;	/* a bigint, and not a timestamp */
-} GeneratedTime;
-
 /*
- * If the column is generated as the exact time of an id, fill in *time and
+ * If the planner code takes the column for the time of an id, fill in *time and
  * return true.
- *
- * This must accept each generation expression that the planner code takes for
- * the time of an id.  If it missed one, that column could keep rounded values.
- * It knows the casts by their C functions, so that it also works in a database
- * that has not been updated, where the planner code is off.
  */
 static bool
-read_generated_time(Oid relid, const char *column, GeneratedTime *time)
+read_generated_time(Oid relid, const char *column, UlidStored *time)
 {
-	AttrNumber	attnum = get_attnum(relid, column);
-	Node	   *expression;
-	FuncExpr   *call;
-	PGFunction	function;
 	Var		   *id;
 
-	if (attnum == InvalidAttrNumber)
+	time->attnum = get_attnum(relid, column);
+	if (time->attnum == InvalidAttrNumber)
 		return false;
-	if (get_attgenerated(relid, attnum) != ATTRIBUTE_GENERATED_STORED)
-		return false;
-
-	expression = ulid_column_default(relid, attnum);
-	call = (FuncExpr *) ulid_strip_generation(expression);
-	if (!IsA(call, FuncExpr))
+	if (get_attgenerated(relid, time->attnum) != ATTRIBUTE_GENERATED_STORED)
 		return false;
 
-	/* One C function is behind every cast of an id to a timestamp. */
-	function = ulid_function_address(call->funcid);
-	if (function != ulid_to_timestamptz && function != ulid_epoch_ms)
+	id = ulid_read_generation(ulid_column_default(relid, time->attnum), &time->type);
+	if (id == NULL)
 		return false;
-
-	id = (Var *) ulid_unlabel(linitial(call->args));
-	if (!IsA(id, Var))
-		return false;
-
-	time->time_column = attnum;
-	time->id_column = id->varattno;
-	time->is_epoch_ms = (function == ulid_epoch_ms);
+	time->id = id->varattno;
 	return true;
 }
 
 static bool
-row_is_stale(TupleTableSlot *row, const GeneratedTime *time)
+row_is_stale(TupleTableSlot *row, const UlidStored *time)
 {
 	bool		id_is_null;
 	bool		time_is_null;
-	Datum		id = slot_getattr(row, time->id_column, &id_is_null);
-	Datum		stored = slot_getattr(row, time->time_column, &time_is_null);
+	Datum		id = slot_getattr(row, time->id, &id_is_null);
+	Datum		stored = slot_getattr(row, time->attnum, &time_is_null);
 
 	if (id_is_null || time_is_null)
 		return id_is_null != time_is_null;
-	if (time->is_epoch_ms)
+	if (time->type == INT8OID)
 		return DatumGetInt64(stored) != ulid_get_ms(DatumGetUlidP(id));
 	return DatumGetInt64(stored) != ulid_get_time(DatumGetUlidP(id));
 }
@@ -104,7 +77,7 @@ row_is_stale(TupleTableSlot *row, const GeneratedTime *time)
  * rows may have been committed while the statement waited for its lock.
  */
 static bool
-has_stale_row(Oid relid, const GeneratedTime *time)
+has_stale_row(Oid relid, const UlidStored *time)
 {
 	Relation	rel = table_open(relid, NoLock);
 	Snapshot	snapshot = RegisterSnapshot(GetLatestSnapshot());
@@ -127,17 +100,16 @@ has_stale_row(Oid relid, const GeneratedTime *time)
 	return found;
 }
 
-/* Those of the tables in which the column needs to be worked out again */
-static List *
-find_stale_tables(List *tables, const char *column)
+/* Return a table in which the column must be worked out again, or InvalidOid. */
+static Oid
+find_stale_table(List *tables, const char *column)
 {
-	List	   *stale = NIL;
 	ListCell   *cell;
 
 	foreach(cell, tables)
 	{
 		Oid			relid = lfirst_oid(cell);
-		GeneratedTime time;
+		UlidStored	time;
 
 		/* Partitioned and foreign tables store no rows. */
 		if (get_rel_relkind(relid) != RELKIND_RELATION)
@@ -145,9 +117,9 @@ find_stale_tables(List *tables, const char *column)
 
 		if (read_generated_time(relid, column, &time) &&
 			has_stale_row(relid, &time))
-			stale = lappend_oid(stale, relid);
+			return relid;
 	}
-	return stale;
+	return InvalidOid;
 }
 
 /* The column's generation expression as SQL, or "" if it has none */
@@ -181,56 +153,70 @@ all_have_one_expression(List *tables, const char *column)
 }
 
 /*
- * Setting the expression that a column has already makes the server rewrite the
- * table and rebuild what depends on the column.  That statement fires the event
- * trigger again, but changes no type, so it leads no further.
+ * Can one statement work the column out again in all these tables?
+ *
+ * SET EXPRESSION gives every table of the tree the top one's expression.  With
+ * ONLY it would not, but it would then drop a partition's inherited constraints
+ * on the column, and fail on a partitioned index.
  */
-static void
-regenerate(Oid relid, const char *column, bool with_descendants)
+static bool
+can_mend(List *tables, const char *column)
 {
-	ulid_run(psprintf("ALTER TABLE %s%s ALTER %s SET EXPRESSION AS (%s)",
-					  with_descendants ? "" : "ONLY ",
-					  ulid_quoted_name(relid),
-					  quote_identifier(column),
-					  expression_of(relid, column)));
+	return PG_VERSION_NUM >= 170000 && all_have_one_expression(tables, column);
+}
+
+static void
+refuse_change(Oid relid, const char *column)
+{
+	ereport(ERROR,
+			(errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+			 errmsg("cannot change the type of generated column \"%s\" of table %s",
+					column, ulid_quoted_name(relid)),
+			 errdetail("It would keep values that are not the times of its ids, "
+					   "and queries on it would miss rows."),
+			 errhint("Drop the column and add it again, which works the values out afresh.")));
 }
 
 /*
- * The tables are the one whose column has changed its type, and then all of its
- * descendants.  On return, none of them holds a stale time in that column.
+ * The tables are the one whose columns have changed their types, and then all of
+ * its descendants.  On return, none of them holds a stale time in those columns.
+ *
+ * Setting the expression that a column has already makes the server rewrite the
+ * table and rebuild what depends on the column.  One statement sets them all,
+ * since a constraint may compare two.  It fires the event trigger again, but
+ * changes no type, so it leads no further.
  */
 void
-ulid_mend_stale_times(List *tables, const char *column)
+ulid_mend_stale_times(List *tables, List *columns)
 {
-	List	   *stale = find_stale_tables(tables, column);
+	Oid			top = linitial_oid(tables);
+	StringInfoData commands;
 	int			settings;
 	ListCell   *cell;
 
-	if (stale == NIL)
+	/* Until the database is updated, no plan relies on a generated time. */
+	if (!ulid_objects_exist())
 		return;
 
-	if (PG_VERSION_NUM < 170000)
-		ereport(ERROR,
-				(errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
-				 errmsg("cannot change the type of generated column \"%s\" of table %s",
-						column, ulid_quoted_name(linitial_oid(stale))),
-				 errdetail("It would keep values that are not the times of its ids, "
-						   "and queries on it would miss rows."),
-				 errhint("Drop the column and add it again, which works the values out afresh.")));
-
-	/*
-	 * The server can rebuild a partitioned index only from the top, so one
-	 * statement for the whole tree is best.  But that gives every table the
-	 * top one's expression.  Where they differ, the stale tables are taken
-	 * singly, and the server says so if an index has to be dropped first.
-	 */
+	initStringInfo(&commands);
 	settings = ulid_restrict_search_path();
-	if (all_have_one_expression(tables, column))
-		regenerate(linitial_oid(tables), column, true);
-	else
+	foreach(cell, columns)
 	{
-		foreach(cell, stale)
-			regenerate(lfirst_oid(cell), column, false);
+		const char *column = lfirst(cell);
+		Oid			stale = find_stale_table(tables, column);
+
+		if (!OidIsValid(stale))
+			continue;
+		if (!can_mend(tables, column))
+			refuse_change(stale, column);
+
+		if (commands.len > 0)
+			appendStringInfoString(&commands, ", ");
+		appendStringInfo(&commands, "ALTER %s SET EXPRESSION AS (%s)",
+						 quote_identifier(column), expression_of(top, column));
 	}
+
+	if (commands.len > 0)
+		ulid_run(psprintf("ALTER TABLE %s %s", ulid_quoted_name(top), commands.data));
 	AtEOXact_GUC(false, settings);
 }

@@ -20,16 +20,17 @@
 
 #include "catalog.h"
 #include "event_trigger.h"
+#include "planner/planner.h"
 
 /* Does this column of the key, counted from 0, match a string with a ulid? */
 static bool
 is_string_key(const UlidForeignKey *key, int column)
 {
 	Oid			type = get_atttype(key->form->conrelid, key->referring[column]);
-	Oid			equality = get_opcode(key->operators[column]);
 
-	return type_is_collatable(type) &&
-		ulid_function_address(equality) == ulid_eq;
+	if (!type_is_collatable(type) || !ulid_objects_exist())
+		return false;
+	return key->operators[column] == ulid_objects.with_ulid[BTEqualStrategyNumber];
 }
 
 /*

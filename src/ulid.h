@@ -29,7 +29,6 @@ ulid_copy(const void *bytes)
 }
 
 /* type.c */
-extern PGDLLEXPORT Datum ulid_eq(PG_FUNCTION_ARGS);
 extern PGDLLEXPORT Datum ulid_cmp(PG_FUNCTION_ARGS);
 extern Ulid *ulid_from_string(const char *str, size_t len,
 							  struct Node *escontext);

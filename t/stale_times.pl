@@ -124,21 +124,54 @@ check_widening(
 	exact => 20089 * 86_400_000 + 123,
 	rounded => 20089 * 86_400_000);
 
-# A partition can have an expression of its own from 16.
-if ($node->pg_version >= 16)
+check_widening(
+	'two columns that a constraint compares', 'pair',
+	"CREATE TABLE pair ($columns, twin timestamptz(0) $generated, CHECK (at = twin));
+	INSERT INTO pair VALUES ($id)",
+	'ALTER TABLE pair ALTER at TYPE timestamptz, ALTER twin TYPE timestamptz');
+
+# The server calls a function that has a setting through a wrapper of its own.
+sql($node, 'ALTER FUNCTION ulid_to_timestamptz(ulid) SET search_path = pg_catalog');
+check_widening(
+	'a cast that has a setting', 'hardened',
+	"CREATE TABLE hardened ($columns); INSERT INTO hardened VALUES ($id)",
+	'ALTER TABLE hardened ALTER at TYPE timestamptz');
+sql($node, 'ALTER FUNCTION ulid_to_timestamptz(ulid) RESET ALL');
+
+# The change has found its table, and waits for the partition while the schema is renamed.
 {
-	check_widening(
-		'beside a partition with another expression', 'mixed',
-		"CREATE TABLE mixed ($columns) PARTITION BY RANGE (id);
+	my ($reader, $changer) = map { Session->new($node) } 1, 2;
+
+	sql($node, "CREATE SCHEMA app;
+		CREATE TABLE app.moved ($columns) PARTITION BY RANGE (id);
+		CREATE TABLE moved_leaf PARTITION OF app.moved DEFAULT;
+		INSERT INTO app.moved VALUES ($id)");
+	$reader->ask('BEGIN; LOCK moved_leaf IN ACCESS SHARE MODE');
+	$changer->block('DO $$BEGIN ALTER TABLE IF EXISTS app.moved ALTER at TYPE timestamptz;'
+		  . ' EXCEPTION WHEN feature_not_supported THEN END$$');
+	sql($node, 'ALTER SCHEMA app RENAME TO renamed');
+	$reader->ask('COMMIT');
+	$changer->result;
+
+	my $expected = $can_mend ? $exact : $rounded;
+	is(sql($node, "SELECT at FROM renamed.moved WHERE at = '$expected'"),
+		$expected, 'a schema that is renamed meanwhile: a query finds the row');
+}
+
+# A partition can have an expression of its own from 16.
+if ($node->pg_version->major >= 16)
+{
+	sql($node, "CREATE TABLE mixed ($columns, CHECK (at < '2030-01-01')) PARTITION BY RANGE (id);
 		CREATE TABLE usual PARTITION OF mixed DEFAULT;
 		CREATE TABLE odd PARTITION OF mixed
 			(at GENERATED ALWAYS AS (to_timestamp(0)) STORED)
 			FOR VALUES FROM (MINVALUE) TO (ulid_min('2020-01-01'));
-		INSERT INTO mixed VALUES ($id), (gen_ulid('2010-01-01'))",
-		'ALTER TABLE mixed ALTER at TYPE timestamptz');
-	is( sql($node, "INSERT INTO odd VALUES (gen_ulid('2011-01-01'));
-			SELECT count(*) FROM odd WHERE at = to_timestamp(0)"),
-		2, 'that partition keeps its values and its expression');
+		INSERT INTO mixed VALUES ($id), (gen_ulid('2010-01-01'))");
+	my $before = schema_of($node);
+
+	like(error_of($node, 'ALTER TABLE mixed ALTER at TYPE timestamptz'),
+		qr/0A000: cannot change the type/, 'beside a partition with another expression: refused');
+	is(schema_of($node), $before, 'and no partition loses a constraint');
 }
 
 # These leave nothing that the planner could mistake, on any server.

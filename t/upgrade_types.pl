@@ -41,6 +41,13 @@ sql($node, q{
 	CREATE VIEW times AS SELECT gen_ulid()::timestamptz AS at;
 	CREATE DOMAIN bad_view_row AS times;
 
+	CREATE TABLE by_lower (id ulid_lower) PARTITION BY RANGE (id);
+	CREATE TYPE bad_lower_key AS (rows by_lower[]);
+	CREATE TABLE by_time (id ulid) PARTITION BY RANGE ((id::timestamptz));
+	CREATE TYPE bad_time_key AS (rows by_time[]);
+	CREATE TABLE by_id (id ulid, other ulid_lower) PARTITION BY RANGE (id);
+	CREATE TYPE good_key AS (rows by_id[]);
+
 	CREATE DOMAIN good_operator AS ulid
 		CHECK (VALUE <> '00000000000000000000000000');
 	CREATE DOMAIN good_time AS ulid CHECK (VALUE >= timestamptz '2020-01-01');

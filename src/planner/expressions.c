@@ -92,19 +92,6 @@ ulid_strip_precision(Node *node)
 	return node;
 }
 
-/*
- * Does the same for the expression of a generated column.  That may be of any
- * domain, since its values were checked when they were stored.
- */
-Node *
-ulid_strip_generation(Node *node)
-{
-	node = ulid_strip_precision(node);
-	while (IsA(node, CoerceToDomain))
-		node = ulid_strip_precision((Node *) ((CoerceToDomain *) node)->arg);
-	return node;
-}
-
 static bool
 is_cast_to_time(Oid funcid)
 {

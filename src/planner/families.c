@@ -188,7 +188,7 @@ count_generated(List *members, List *defaults)
 			pfree(expression);
 		else
 		{
-			source = ulid_read_generation(expression, &type);
+			source = ulid_read_generation(stringToNode(expression), &type);
 			last_expression = expression;
 		}
 

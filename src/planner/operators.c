@@ -91,14 +91,14 @@ read_request(Node *request, const Comparator *comparators, IdComparison *result)
 		{
 			left, next->strategy, right
 		};
-/**INDENT** Error@91: Unmatched 'else' */
+/**INDENT** Error@94: Unmatched 'else' */
 		else
 		if (address == next->id_second)
 			*result = (IdComparison)
 		{
 			right, next->strategy, left
 		};
-/**INDENT** Error@93: Unmatched 'else' */
+/**INDENT** Error@100: Unmatched 'else' */
 		else
 		continue;
 		return ulid_objects_exist();

@@ -165,11 +165,10 @@ extern bool ulid_is_call_of(const Node *node, Oid funcid);
 extern Node *ulid_unlabel(void *node);
 extern Expr *ulid_relabel(void *node, Oid type);
 extern Node *ulid_strip_precision(Node *node);
-extern Node *ulid_strip_generation(Node *node);
 extern Var *ulid_read_cast(Node *node, Oid *type);
 
 /* tables.c */
-extern Var *ulid_read_generation(const char *expression, Oid *type);
+extern Var *ulid_read_generation(Node *expression, Oid *type);
 extern UlidTable ulid_table(Oid relid);
 extern bool ulid_find_stored(Oid relid, AttrNumber attnum, UlidStored *stored);
 

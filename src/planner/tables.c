@@ -38,17 +38,23 @@ forget_table(Datum arg, Oid relid)
 }
 
 /*
- * Reads a generated column's expression, in the form that pg_attrdef has it.
- * If that is a time of an id, returns the id's column and sets *type to the type
- * of the time.  Otherwise returns NULL.
+ * If a generated column's expression is a time of an id, returns the id's column
+ * and sets *type to the type of the time.  Otherwise returns NULL.
+ *
+ * The column may be of any domain, since its values were checked when they were
+ * stored.
  */
 Var *
-ulid_read_generation(const char *expression, Oid *type)
+ulid_read_generation(Node *expression, Oid *type)
 {
-	Node	   *whole = stringToNode(expression);
-	Var		   *id = ulid_read_cast(ulid_strip_generation(whole), type);
+	Node	   *node = ulid_strip_precision(expression);
+	Var		   *id;
 
-	if (id == NULL || getBaseType(exprType(whole)) != *type)
+	while (IsA(node, CoerceToDomain))
+		node = ulid_strip_precision((Node *) ((CoerceToDomain *) node)->arg);
+
+	id = ulid_read_cast(node, type);
+	if (id == NULL || getBaseType(exprType(expression)) != *type)
 		return NULL;
 	return id;
 }
@@ -66,7 +72,7 @@ read_stored_times(TupleDesc columns, UlidTable *table)
 		if (column->attgenerated != ATTRIBUTE_GENERATED_STORED)
 			continue;
 		stored.attnum = generation->adnum;
-		id = ulid_read_generation(generation->adbin, &stored.type);
+		id = ulid_read_generation(stringToNode(generation->adbin), &stored.type);
 		if (id == NULL)
 			continue;
 		stored.id = id->varattno;
