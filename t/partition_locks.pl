@@ -1,4 +1,4 @@
-# The partition functions never abort another transaction by a deadlock.
+# In a deadlock with another transaction, the partition functions give way.
 use strict;
 use warnings;
 
@@ -105,19 +105,74 @@ is($one->result, '', 'and the application goes on');
 $job->ask('BEGIN;' . create('notes'));
 $one->ask('BEGIN; TABLE notes');
 $job->block(drop('notes') . 'COMMIT');
-wait_for($node, "wait_event = 'PgSleep' FROM pg_stat_activity WHERE pid = $job->{pid}");
-is($one->ask('COMMIT') . $job->result, 1, 'a second call outlasts a reader, if it holds nobody up');
+is($one->ask('COMMIT') . $job->result, 1, 'a second call outlasts a reader');
+
+# The first call keeps writers out of clicks.  If the second queued up to keep
+# readers out too, the server would abort a reader as soon as it wrote.
+prepare(\&create, 'visits');
+$job->ask('BEGIN;' . create('visits'));
+$one->ask('BEGIN; SELECT FROM clicks');
+$job->start(drop('visits') . 'COMMIT');
+is($one->ask('DO $$ BEGIN PERFORM pg_sleep(0.15); END $$;' . insert('clicks') . 'COMMIT'),
+	'', 'a reader may write to a table that a second call needs for itself');
+like($job->result, qr/55P03.*before the call/s, 'and the job fails');
+
+prepare(\&create, 'visits');
+$job->ask('BEGIN;' . create('visits'));
+$one->ask('BEGIN; SELECT FROM clicks');
+$two->block(insert('clicks'));
+like($job->ask("SET LOCAL lock_timeout = '5s';" . drop('visits') . 'COMMIT'),
+	qr/55P03.*before the call/s, 'such a call does not keep writers out for as long as there are readers');
+$one->ask('COMMIT');
+$two->result;
+
+# These close the cycle only after the job's own deadlock_timeout has passed.
+my $linger = 'DO $$ BEGIN PERFORM pg_sleep(0.6); END $$;';
+
+# The last stage of the build waits for the job's snapshot.
+prepare(\&create, 'visits');
+$one->ask('BEGIN;' . insert('clicks'));
+$two->block('CREATE INDEX CONCURRENTLY ON clicks (visit)');
+$job->block(create('visits'));
+$one->ask($linger . 'COMMIT');
+is($two->result, '', 'CREATE INDEX CONCURRENTLY ends beside a job');
+like($job->result, qr/55P03.*before the call/s, 'and the job fails');
+
+# This GRANT locks no table, so it is DROP TABLE that waits, for a row of pg_class.
+prepare(\&drop, 'visits');
+$one->ask('BEGIN; GRANT SELECT ON ALL TABLES IN SCHEMA public TO PUBLIC');
+$job->block(drop('visits'));
+is($one->ask($linger . insert('visits') . 'COMMIT'), '', 'a transaction that grants and then writes goes on');
+like($job->result, qr/40P01/, 'and the job fails');
 
 prepare(\&create, 'visits');
 $one->ask('BEGIN;' . insert('clicks'));
 like(error_of($node, 'SET lock_timeout = 20;' . create('visits')), qr/55P03.*due to lock timeout/,
 	'lock_timeout ends a wait');
-like(error_of($node, 'SET lock_timeout = 20; BEGIN; TABLE counter;' . create('visits')),
-	qr/55P03.*"clicks".*stayed in use/s, 'and it ends the attempts');
 like(error_of($node, 'SET statement_timeout = 50;' . create('visits')), qr/57014/, 'so does statement_timeout');
-$job->block("BEGIN; SET LOCAL lock_timeout = '1h'; SELECT FROM counter WHERE false;"
-	  . create('visits') . 'SHOW lock_timeout; COMMIT');
+$two->ask('BEGIN;' . insert('users'));
+$job->block("BEGIN; SET LOCAL lock_timeout = '1h';" . create('visits') . 'SHOW lock_timeout; COMMIT');
+$two->ask('COMMIT');
 is($one->ask('COMMIT') . $job->result, "1\n1h", "the caller's lock_timeout is as it was");
+
+$one->ask('BEGIN; SELECT FROM clicks');
+like(error_of($node, 'SET lock_timeout = 20; BEGIN; LOCK clicks IN SHARE MODE;' . drop('visits')),
+	qr/55P03.*"clicks".*stayed in use/s, 'lock_timeout ends the attempts');
+$one->ask('COMMIT');
+
+# After a failed call, the session's own waits look for a deadlock only once.
+$job->ask('BEGIN; UPDATE counter SET n = 0');
+$one->ask('BEGIN;' . insert('visits'));
+$job->ask(q{
+	SET LOCAL lock_timeout = 20;
+	DO $$ BEGIN
+		PERFORM ulid_drop_partitions('visits', '2002-01-01');
+	EXCEPTION WHEN lock_not_available THEN
+	END $$;
+	SET LOCAL lock_timeout = 0});
+$job->block('LOCK visits; COMMIT');
+like($one->ask($linger . 'UPDATE counter SET n = 0; COMMIT'), qr/40P01/, 'a call leaves no timer running');
+$job->result;
 
 # A statement of the job that had to wait for a lock could still deadlock.  So
 # by its first statement, the job must hold all that it ever takes on tables.

@@ -16,6 +16,8 @@ PG_FUNCTION_INFO_V1(ulid_create_partitions);
 
 typedef struct Job
 {
+	FunctionCallInfo fcinfo;	/* receives the result */
+	UlidParent	parent;
 	UlidCalendar calendar;
 	TimestampTz since;
 	TimestampTz until;
@@ -86,17 +88,36 @@ warn_of_skipping(const UlidParent *parent, const UlidPartition *partition)
 					 "ulid_drop_partitions() never drops it, so delete its rows when they are old.")));
 }
 
+/* This is a UlidStep, which does the work of a Job that has its locks. */
+static bool
+create_missing(void *arg)
+{
+	Job		   *job = arg;
+	ListCell   *cell;
+
+	foreach(cell, job->missing)
+	{
+		UlidPartition *partition = lfirst(cell);
+		TimestampTz since = ulid_partition_since(partition);
+		char	   *label = ulid_period_label(&job->calendar, since);
+
+		if (ulid_add_partition(&job->parent, partition, label))
+			ulid_return_partition(job->fcinfo, partition);
+		else
+			warn_of_skipping(&job->parent, partition);
+	}
+	return true;
+}
+
 /* ulid_create_partitions(parent, unit, until, since, zone) */
 Datum
 ulid_create_partitions(PG_FUNCTION_ARGS)
 {
-	ErrorContextCallback callback = {.callback = ulid_hint_if_in_use};
 	char	   *unit;
 	Job			job;
-	UlidParent	parent;
-	ListCell   *cell;
 
 	ulid_refuse_nulls(fcinfo);
+	job.fcinfo = fcinfo;
 	unit = text_to_cstring(PG_GETARG_TEXT_PP(1));
 	job.until = PG_GETARG_TIMESTAMPTZ(2);
 	job.since = PG_GETARG_TIMESTAMPTZ(3);
@@ -104,22 +125,7 @@ ulid_create_partitions(PG_FUNCTION_ARGS)
 	check_span(job.since, job.until);
 
 	InitMaterializedSRF(fcinfo, 0);
-	if (!ulid_lock_for_job(&parent, PG_GETARG_OID(0), plan_job, &job))
-		return (Datum) 0;
-
-	callback.previous = error_context_stack;
-	error_context_stack = &callback;
-	foreach(cell, job.missing)
-	{
-		UlidPartition *partition = lfirst(cell);
-		TimestampTz since = ulid_partition_since(partition);
-		char	   *label = ulid_period_label(&job.calendar, since);
-
-		if (ulid_add_partition(&parent, partition, label))
-			ulid_return_partition(fcinfo, partition);
-		else
-			warn_of_skipping(&parent, partition);
-	}
-	error_context_stack = callback.previous;
+	if (ulid_lock_for_job(&job.parent, PG_GETARG_OID(0), plan_job, &job))
+		ulid_run_statements(create_missing, &job);
 	return (Datum) 0;
 }

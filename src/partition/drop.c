@@ -19,6 +19,8 @@ PG_FUNCTION_INFO_V1(ulid_drop_partitions);
 
 typedef struct Job
 {
+	FunctionCallInfo fcinfo;	/* receives the result */
+	UlidParent	parent;
 	TimestampTz older_than;
 	List	   *doomed;			/* OIDs of the partitions to drop */
 } Job;
@@ -136,32 +138,36 @@ return_name(FunctionCallInfo fcinfo, const char *name)
 	tuplestore_putvalues(result->setResult, result->setDesc, &value, &isnull);
 }
 
+/* This is a UlidStep, which does the work of a Job that has its locks. */
+static bool
+drop_doomed(void *arg)
+{
+	Job		   *job = arg;
+	ListCell   *cell;
+
+	check_not_in_use(job->parent.relid);
+	ulid_refuse_timeless_ids(&job->parent);
+	foreach(cell, job->doomed)
+	{
+		char	   *name = drop_partition(job->parent.relid, lfirst_oid(cell));
+
+		return_name(job->fcinfo, name);
+	}
+	return true;
+}
+
 /* ulid_drop_partitions(parent, older_than) */
 Datum
 ulid_drop_partitions(PG_FUNCTION_ARGS)
 {
-	ErrorContextCallback callback = {.callback = ulid_hint_if_in_use};
 	Job			job;
-	UlidParent	parent;
-	ListCell   *cell;
 
 	ulid_refuse_nulls(fcinfo);
+	job.fcinfo = fcinfo;
 	job.older_than = PG_GETARG_TIMESTAMPTZ(1);
 
 	InitMaterializedSRF(fcinfo, MAT_SRF_USE_EXPECTED_DESC);
-	if (!ulid_lock_for_job(&parent, PG_GETARG_OID(0), plan_job, &job))
-		return (Datum) 0;
-
-	callback.previous = error_context_stack;
-	error_context_stack = &callback;
-	check_not_in_use(parent.relid);
-	ulid_refuse_timeless_ids(&parent);
-	foreach(cell, job.doomed)
-	{
-		char	   *name = drop_partition(parent.relid, lfirst_oid(cell));
-
-		return_name(fcinfo, name);
-	}
-	error_context_stack = callback.previous;
+	if (ulid_lock_for_job(&job.parent, PG_GETARG_OID(0), plan_job, &job))
+		ulid_run_statements(drop_doomed, &job);
 	return (Datum) 0;
 }

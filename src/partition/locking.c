@@ -9,10 +9,10 @@
  * wait for one table while holding another, which can deadlock.
  *
  * So we take the locks by OID, all or none.  An attempt waits for its first
- * lock as any statement does, which is harmless because we hold nothing yet.
- * For the others it waits only as long as waiting.c allows.  If one is not to
- * be had, we release them all, pause, and start again with that one.  That way
- * we learn the order in which the application takes them.
+ * lock for as long as it takes, and for the others only briefly, as waiting.c
+ * explains.  If one is not to be had, we release them all, pause, and start
+ * again with that one.  That way we learn the order in which the application
+ * takes them.
  */
 #include "postgres.h"
 
@@ -20,7 +20,6 @@
 #include "catalog/pg_class.h"
 #include "common/pg_prng.h"
 #include "miscadmin.h"
-#include "storage/lmgr.h"
 #include "storage/proc.h"
 #include "utils/acl.h"
 #include "utils/fmgrprotos.h"
@@ -42,7 +41,6 @@ typedef struct Locker
 	UlidParent *parent;			/* receives its partitions */
 	UlidJobPlanner plan;
 	void	   *job;			/* for plan */
-	bool		holds_earlier_locks;	/* from before the call */
 	List	   *locks;			/* of UlidLock, in the order to take them */
 	bool		was_busy;		/* did the last attempt fail to get one? */
 } Locker;
@@ -57,18 +55,15 @@ take_locks(Locker *locker)
 	for (int i = 0; i < list_length(locker->locks); i++)
 	{
 		UlidLock   *lock = list_nth(locker->locks, i);
+		bool		granted;
 
 		CHECK_FOR_INTERRUPTS();
-		if (i == 0 && !locker->holds_earlier_locks)
-		{
-			/*
-			 * Only a wait that outlasts deadlock_timeout makes autovacuum
-			 * give way.  Sessions that queue up behind us are in no danger:
-			 * the server moves them ahead if that resolves a deadlock.
-			 */
-			LockRelationOid(lock->relid, lock->mode);
-		}
-		else if (!ulid_lock_harmlessly(lock))
+		if (i == 0)
+			granted = ulid_lock_patiently(lock);
+		else
+			granted = ulid_lock_briefly(lock);
+
+		if (!granted)
 		{
 			locker->locks = list_delete_nth_cell(locker->locks, i);
 			locker->locks = lcons(lock, locker->locks);
@@ -138,15 +133,17 @@ check_patience(const Locker *locker, TimestampTz first_failure)
 		return;
 
 	/*
-	 * We cannot release the locks from before the call.  A session that waits
-	 * for one of them may hold what we need, and only our failing frees it.
+	 * We cannot release the locks from before the call, nor our snapshot, which
+	 * CREATE INDEX CONCURRENTLY waits for.  Only our failing frees a session
+	 * that waits for those.
 	 */
-	if (ulid_keeps_waiting(2 * (int64) DeadlockTimeout))
+	if (ulid_would_deadlock(busy) ||
+		ulid_keeps_waiting(2 * (int64) DeadlockTimeout))
 		ereport(ERROR,
 				(errcode(ERRCODE_LOCK_NOT_AVAILABLE),
 				 errmsg("could not obtain lock on table \"%s\"", name),
-				 errdetail("Another session is waiting for a lock that this one took before the call."),
-				 errhint("Make each call in a transaction of its own.")));
+				 errdetail("Another session is waiting for a lock or a snapshot that this one took before the call."),
+				 errhint("Make each call in a transaction of its own, and not while an index of that table is built concurrently.")));
 
 	if (LockTimeout > 0)
 		patience = LockTimeout;
@@ -156,7 +153,7 @@ check_patience(const Locker *locker, TimestampTz first_failure)
 				(errcode(ERRCODE_LOCK_NOT_AVAILABLE),
 				 errmsg("could not obtain lock on table \"%s\"", name),
 				 errdetail("The table stayed in use, and a longer wait for it could have aborted another transaction."),
-				 errhint("Call the function again later, in a transaction of its own.")));
+				 errhint("Call the function again at a quieter time.")));
 }
 
 /*
@@ -192,7 +189,6 @@ ulid_lock_for_job(UlidParent *parent, Oid relid, UlidJobPlanner plan,
 	locker.parent = parent;
 	locker.plan = plan;
 	locker.job = job;
-	locker.holds_earlier_locks = ulid_holds_locks();
 	locker.locks = ulid_add_lock(NIL, relid, AccessShareLock);
 
 	while (locker.locks != NIL)

@@ -118,7 +118,7 @@ extern List *ulid_missing_partitions(const UlidParent *parent,
 extern void ulid_refuse_referring_rows(Oid partition, List *keys);
 
 /* statements.c */
-extern void ulid_hint_if_in_use(void *arg);
+extern void ulid_run_statements(UlidStep step, void *job);
 extern bool ulid_finds_row(Oid relid, const char *query);
 extern char *ulid_as_literal(const Ulid *id);
 
@@ -130,8 +130,12 @@ extern List *ulid_locks_to_find_timeless(const UlidParent *parent);
 extern void ulid_refuse_timeless_ids(const UlidParent *parent);
 
 /* waiting.c */
-extern bool ulid_lock_harmlessly(const UlidLock *lock);
-extern bool ulid_holds_locks(void);
+extern bool ulid_lock_patiently(UlidLock *lock);
+extern bool ulid_lock_briefly(const UlidLock *lock);
+extern bool ulid_would_deadlock(const UlidLock *lock);
 extern bool ulid_keeps_waiting(int64 milliseconds);
+
+/* watch.c */
+extern bool ulid_watch(UlidStep step, void *arg);
 
 #endif							/* ULID_PARTITION_H */

@@ -18,11 +18,27 @@
  * the session is using, but does not say that the user is the very statement
  * that called us.
  */
-void
-ulid_hint_if_in_use(void *arg)
+static void
+hint_if_in_use(void *arg)
 {
 	if (geterrcode() == ERRCODE_OBJECT_IN_USE)
 		errhint("Call the function from a statement that does not read the table, with no cursor open on it.");
+}
+
+/*
+ * Run the step that holds a job's statements.  They have their locks on tables,
+ * but can still wait for other things.  For example, DROP TABLE waits for a row
+ * of pg_class that an open transaction has changed by GRANT.
+ */
+void
+ulid_run_statements(UlidStep step, void *job)
+{
+	ErrorContextCallback callback = {.callback = hint_if_in_use};
+
+	callback.previous = error_context_stack;
+	error_context_stack = &callback;
+	(void) ulid_watch(step, job);
+	error_context_stack = callback.previous;
 }
 
 /*

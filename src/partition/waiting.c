@@ -1,6 +1,6 @@
 /*
  * waiting.c
- *	  Wait for a lock, while holding others, without aborting anyone.
+ *	  Wait for one lock, without having another session aborted for it.
  *
  * Suppose that we hold "visits" and wait for "users", while a transaction has
  * written to "users" and now waits for "visits".  No order of locking avoids
@@ -15,12 +15,16 @@
  *
  * This assumes that no session has a shorter deadlock_timeout than ours.
  *
+ * Such short waits would never outlast readers that overlap.  So the first lock
+ * of an attempt gets a wait with no limit, under the guard of watch.c.  Few
+ * sessions can be waiting for us then, since we hold only what the transaction
+ * had before the call.
+ *
  * It would be simpler never to wait.  But only a waiting request holds back
  * newcomers, and without that a busy table may never be free.
  */
 #include "postgres.h"
 
-#include "access/transam.h"
 #include "miscadmin.h"
 #include "storage/lmgr.h"
 #include "storage/lock.h"
@@ -114,43 +118,105 @@ time_until_next_look(List *waiters)
 }
 
 /*
- * Is a session that keeps us from this lock itself waiting?  It probably waits
- * for us then, and our waiting for it would only stall the application.
+ * Return our own process id, followed by those of the sessions that wait for
+ * us, directly or through others.  A parallel worker counts as its leader.
  */
-static bool
-holder_is_waiting(LockData *table, List *waiters, const UlidLock *lock)
+static List *
+find_held_up(LockData *table)
 {
+	List	   *waiters = find_waiters(table);
+	List	   *pids = list_make1_int(MyProcPid);
+
+	/* The list grows while we walk it. */
+	for (int n = 0; n < list_length(pids); n++)
+	{
+		for (int i = 0; i < table->nelements; i++)
+		{
+			LockInstanceData *holder = &table->locks[i];
+			ListCell   *cell;
+
+			if (holder->leaderPid != list_nth_int(pids, n))
+				continue;
+			foreach(cell, waiters)
+			{
+				LockInstanceData *waiter = lfirst(cell);
+
+				if (blocks(holder, &waiter->locktag, waiter->waitLockMode))
+					pids = list_append_unique_int(pids, waiter->leaderPid);
+			}
+		}
+	}
+	list_free(waiters);
+	return pids;
+}
+
+/* Is this lock kept from us by a session that is waiting for us? */
+bool
+ulid_would_deadlock(const UlidLock *lock)
+{
+	LockData   *table = GetLockStatusData();
+	List	   *held_up = list_delete_first(find_held_up(table));
 	LOCKTAG		tag;
+	bool		found = false;
 
 	SET_LOCKTAG_RELATION(tag, MyDatabaseId, lock->relid);
 	for (int i = 0; i < table->nelements; i++)
 	{
 		LockInstanceData *holder = &table->locks[i];
-		ListCell   *cell;
 
-		if (!blocks(holder, &tag, lock->mode))
-			continue;
-		foreach(cell, waiters)
-		{
-			LockInstanceData *waiter = lfirst(cell);
-
-			if (waiter->leaderPid == holder->leaderPid)
-				return true;
-		}
+		if (blocks(holder, &tag, lock->mode) &&
+			list_member_int(held_up, holder->leaderPid))
+			found = true;
 	}
-	return false;
+	list_free(held_up);
+	free_lock_table(table);
+	return found;
+}
+
+/* Do we have a lock on this table already that keeps its writers out? */
+static bool
+keeps_writers_out(Oid relid)
+{
+	LockData   *table = GetLockStatusData();
+	LOCKTAG		tag;
+	bool		found = false;
+
+	SET_LOCKTAG_RELATION(tag, MyDatabaseId, relid);
+	for (int i = 0; i < table->nelements; i++)
+	{
+		LockInstanceData *holder = &table->locks[i];
+
+		if (holder->pid == MyProcPid && blocks(holder, &tag, RowExclusiveLock))
+			found = true;
+	}
+	free_lock_table(table);
+	return found;
+}
+
+/*
+ * May we join the queue for this lock?
+ *
+ * There is one deadlock that the server reports with no wait at all: a session
+ * that we wait for asks for more of the same table, and what we have of that
+ * table is in its way.  So if we keep writers out, then by queueing we would
+ * abort any reader that goes on to write.  If our lock is a weaker one we do
+ * queue, or a busy table would never be free.  Only a reader or writer that
+ * goes on to a command such as ALTER TABLE is then at risk.
+ */
+static bool
+may_queue(const UlidLock *lock)
+{
+	return !keeps_writers_out(lock->relid) && !ulid_would_deadlock(lock);
 }
 
 /* Return the milliseconds that we may now wait for a lock, if any. */
 static int64
-longest_wait(const UlidLock *lock)
+longest_wait(void)
 {
 	LockData   *table = GetLockStatusData();
 	List	   *waiters = find_waiters(table);
 	int64		limit = time_until_next_look(waiters);
 
-	if (holder_is_waiting(table, waiters, lock))
-		limit = 0;
 	if (LockTimeout > 0)
 		limit = Min(limit, LockTimeout);
 
@@ -186,9 +252,17 @@ wait_with_timeout(void *arg)
 }
 
 static bool
-is_lock_timeout(const ErrorData *error)
+is_deadlock(const ErrorData *error)
 {
-	return error->sqlerrcode == ERRCODE_LOCK_NOT_AVAILABLE;
+	return error->sqlerrcode == ERRCODE_T_R_DEADLOCK_DETECTED;
+}
+
+static bool
+is_timeout_or_deadlock(const ErrorData *error)
+{
+	if (error->sqlerrcode == ERRCODE_LOCK_NOT_AVAILABLE)
+		return true;
+	return is_deadlock(error);
 }
 
 /*
@@ -199,60 +273,63 @@ is_lock_timeout(const ErrorData *error)
  * wait for us.
  */
 bool
-ulid_lock_harmlessly(const UlidLock *lock)
+ulid_lock_briefly(const UlidLock *lock)
 {
 	if (ConditionalLockRelationOid(lock->relid, lock->mode))
 		return true;
 
 	for (int64 wanted = FIRST_WAIT_MS;; wanted *= 2)
 	{
-		int64		limit = longest_wait(lock);
+		int64		limit = longest_wait();
 		TimedWait	wait;
 
-		if (limit <= 0)
+		if (limit <= 0 || !may_queue(lock))
 			return false;
 
 		wait.lock = lock;
 		wait.milliseconds = Min(wanted, limit);
-		if (ulid_try(wait_with_timeout, &wait, is_lock_timeout))
+		if (ulid_try(wait_with_timeout, &wait, is_timeout_or_deadlock))
 			return true;
 		if (wanted >= limit)
 			return false;
 	}
 }
 
-/*
- * Does this session hold a lock that an application could come to wait for?
- * Any that has written a row does, since it holds a lock on its transaction.
- */
-bool
-ulid_holds_locks(void)
+/* This is a UlidStep, which waits for a UlidLock as any statement would. */
+static bool
+wait_in_queue(void *arg)
 {
-	LockData   *table = GetLockStatusData();
-	bool		found = false;
+	UlidLock   *lock = arg;
 
-	for (int i = 0; i < table->nelements; i++)
-	{
-		LockInstanceData *entry = &table->locks[i];
-		LOCKTAG    *tag = &entry->locktag;
-
-		if (entry->pid != MyProcPid)
-			continue;
-
-		/* Every transaction has a virtual id, and reads system catalogs. */
-		if (tag->locktag_type == LOCKTAG_VIRTUALTRANSACTION)
-			continue;
-		if (tag->locktag_type == LOCKTAG_RELATION &&
-			tag->locktag_field2 < FirstNormalObjectId)
-			continue;
-
-		found = true;
-	}
-	free_lock_table(table);
-	return found;
+	LockRelationOid(lock->relid, lock->mode);
+	return true;
 }
 
-/* Has a session waited for one of our locks for longer than this? */
+/* This is a UlidStep too, which returns false if that wait is a deadlock. */
+static bool
+wait_unless_deadlocked(void *arg)
+{
+	return ulid_try(wait_in_queue, arg, is_deadlock);
+}
+
+/*
+ * Take a lock, however long its holders need.  Returns false if we may not wait
+ * for them, or if one of them comes to wait for us.
+ *
+ * Sessions that merely queue up behind us are in no danger: the server moves
+ * them ahead if that resolves a deadlock.
+ */
+bool
+ulid_lock_patiently(UlidLock *lock)
+{
+	if (ConditionalLockRelationOid(lock->relid, lock->mode))
+		return true;
+	if (!may_queue(lock))
+		return false;
+	return ulid_watch(wait_unless_deadlocked, lock);
+}
+
+/* Has a session waited for a table that we hold, for longer than this? */
 bool
 ulid_keeps_waiting(int64 milliseconds)
 {
@@ -265,7 +342,8 @@ ulid_keeps_waiting(int64 milliseconds)
 		LockInstanceData *holder = &table->locks[i];
 		ListCell   *cell;
 
-		if (holder->pid != MyProcPid)
+		if (holder->pid != MyProcPid ||
+			holder->locktag.locktag_type != LOCKTAG_RELATION)
 			continue;
 		foreach(cell, waiters)
 		{
