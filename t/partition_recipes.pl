@@ -46,16 +46,35 @@ sql($node, q{
 	SET ROLE owner;
 	ALTER TABLE logs NO FORCE ROW LEVEL SECURITY;
 	CREATE TABLE logs_default PARTITION OF logs DEFAULT;
-	INSERT INTO logs VALUES (gen_ulid('2021-01-01'), 'old'), (gen_ulid(now() + '20 days'), 'early');
+	INSERT INTO logs VALUES (gen_ulid('2021-01-01'), 'old'), (gen_ulid(now() + '20 days'), 'early'),
+		('00000000-0000-0000-0000-000000000042', 'serial');
 	ALTER TABLE logs FORCE ROW LEVEL SECURITY});
 $before = schema_of($node);
 $other->ask("BEGIN; INSERT INTO logs VALUES (gen_ulid(now() + '21 days'), 'meanwhile')");
 is($owner->ask($expire), '', 'default partition: old rows are deleted beside a writer');
 $other->ask('COMMIT');
-is(sql($node, 'SELECT line FROM logs_default ORDER BY id'), "early\nmeanwhile", 'default partition: the others stay');
+is(sql($node, 'SELECT line FROM logs_default ORDER BY id'),
+	"serial\nearly\nmeanwhile", 'default partition: the others stay');
 is(schema_of($node), $before, 'default partition: the schema is as it was');
 is($owner->ask("SELECT partition FROM ulid_create_partitions('logs', 'day', '2021-01-02', '2021-01-01')"),
 	'logs_p20210101', 'default partition: the emptied day can have its partition');
+
+# The second id is of 2021, and the last two stand for random UUIDs.
+for my $type (qw(uuid ulid_lower))
+{
+	my $rows = sql($node, qq{
+		CREATE TEMP TABLE logs_default (id $type, line text);
+		INSERT INTO logs_default VALUES ('00000000-0000-0000-0000-000000000042', 'serial'),
+			('0176bb3e-7000-7000-8000-000000000000', 'old'), (gen_ordered_ulid(), 'new');
+		$expire
+		SELECT string_agg(line, ' ' ORDER BY id) FROM logs_default;
+		INSERT INTO logs_default VALUES ('00c1f2a3-91d4-4e0b-a7c2-5d1e8f3b6a90', 'low'),
+			('c9a1f2a3-91d4-4e0b-a7c2-5d1e8f3b6a90', 'high');
+		$expire
+		SELECT string_agg(line, ' ' ORDER BY id) FROM logs_default});
+
+	is($rows, "serial new\nserial low new high", "default partition: $type ids with no time are kept");
+}
 
 my $midnight = sql($node, 'SELECT current_date + 2');
 my ($prove, $swap) = map { s/2030-01-01/$midnight/gr } examples($page, 'sql', 'Partitioning a full table');

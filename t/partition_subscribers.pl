@@ -2,6 +2,7 @@
 use strict;
 use warnings;
 
+use Session;
 use Test::More;
 use UlidTest qw(start_node sql wait_for examples schema_of);
 
@@ -50,30 +51,44 @@ subscribe('by_partition');
 is(sql($subscriber, 'SELECT count(*) FROM logs'), 1000, 'a new partition is copied whole');
 unsubscribe();
 
-# Two partitions have row security that the owner chose, and must keep it.
+# The subscriber has a day that the publisher has since dropped.
+sql($_, q{
+	SELECT ulid_create_partitions('logs', 'day', '2024-01-03', '2024-01-02');
+	ALTER TABLE logs_p20240101 RENAME TO "First; Day"}) for $publisher, $subscriber;
+sql($subscriber, q{
+	SELECT ulid_create_partitions('logs', 'day', '2024-01-01', '2023-12-31');
+	INSERT INTO logs SELECT gen_ulid('2023-12-31') FROM generate_series(1, 1000)});
+
+# The first partition is as version 1.3 left it.  The second has a policy that
+# its owner chose.  Two roles may read the partitions directly.
 sql($publisher, q{
+	CREATE ROLE app;
+	CREATE ROLE analyst IN ROLE pg_read_all_data;
 	SET ROLE owner;
-	SELECT ulid_create_partitions('logs', 'day', '2024-01-04', '2024-01-02');
+	ALTER TABLE "First; Day" ENABLE ROW LEVEL SECURITY;
 	ALTER TABLE logs_p20240102 ENABLE ROW LEVEL SECURITY;
 	CREATE POLICY chosen ON logs_p20240102 USING (sender = current_user);
-	ALTER TABLE logs_p20240103 ENABLE ROW LEVEL SECURITY, FORCE ROW LEVEL SECURITY;
-	ALTER TABLE logs_p20240101 RENAME TO "First; Day"});
-sql($subscriber, q{
-	SELECT ulid_create_partitions('logs', 'day', '2024-01-04', '2024-01-02');
-	ALTER TABLE logs_p20240101 RENAME TO "First; Day"});
-my $wanted = schema_of($publisher);
+	GRANT SELECT ON ALL TABLES IN SCHEMA public TO app});
+my $before = schema_of($publisher);
+my ($mend, $count, $empty) = examples($page, 'sql', 'Subscribers that lack rows');
 
-# This is the state in which version 1.3 left a partition.
-sql($publisher, 'ALTER TABLE "First; Day" ENABLE ROW LEVEL SECURITY');
 subscribe('by_partition');
-is(sql($subscriber, 'SELECT count(*) FROM logs'), 0, 'row security with no policy hides every row from the copy');
-unsubscribe();
+is(sql($publisher, $count), '"First; Day"|1000', "the manual counts the publisher's rows");
+is(sql($subscriber, $count), 'logs_p20231231|1000', 'and shows that a subscriber with as many lacks them');
 
-my ($mend) = examples($page, 'sql', 'Privileges and row security');
-sql($publisher, "SET ROLE owner; $mend");
-is(schema_of($publisher), $wanted, 'the manual turns it off there, and changes nothing else');
+my $writer = Session->new($publisher);
+$writer->ask('BEGIN; SELECT FROM "First; Day"');
+my $mender = Session->new($publisher)->block("SET ROLE owner; $mend SELECT 1");
+is($writer->ask('DELETE FROM "First; Day" WHERE false; COMMIT') . $mender->result, 1, 'the cure waits for a writer');
+is(sql($publisher, qq{SET ROLE $_; SELECT count(*) FROM "First; Day"}), 0, "it shows $_ no row") for qw(app analyst);
+is(schema_of($publisher) =~ s/^CREATE POLICY \w+ ON public."First; Day" FOR SELECT TO copier .*\n//mr,
+	$before, 'it adds one policy, and changes nothing else');
+
+is(sql($publisher, $empty =~ s/my_publication/by_root/r), '', 'a partitioned table is never to be emptied whole');
+sql($subscriber, 'DROP SUBSCRIPTION copy;' . sql($publisher, $empty =~ s/my_publication/by_partition/r));
 subscribe('by_partition');
-is(sql($subscriber, 'SELECT count(*) FROM logs'), 1000, 'a new subscription then copies every row');
+is(sql($subscriber, $count), qq{"First; Day"|1000\nlogs_p20231231|1000},
+	'a new subscription copies every row, and the dropped day is kept');
 unsubscribe();
 
 # The default partition has its columns in another order than its parent.
