@@ -38,6 +38,13 @@ WHERE s.at::date = '2024-01-01';
 -- In a zone that is NULL, every day is NULL.
 SELECT count(*) FROM e WHERE (created_at AT TIME ZONE current_setting('app.zone', true))::date IS NULL;
 
+-- A user's cast reads milliseconds from 1970 as microseconds from 2000, so these
+-- 1.704e12 are 19.7 days.
+BEGIN;
+CREATE CAST (bigint AS timestamptz) WITHOUT FUNCTION;
+SELECT count(*) FROM e WHERE ulid_epoch_ms(id)::timestamptz::date = '2000-01-20';
+ROLLBACK;
+
 -- The server removes this join, and with it the need for any column.
 SELECT count(*) FROM e LEFT JOIN kinds USING (n) WHERE created_at::date IN ('2024-01-02', '2024-01-09');
 
@@ -87,6 +94,16 @@ SELECT count(created_at) FROM tenants JOIN h USING (tenant) WHERE name = 'n7' AN
 SELECT count(*) FROM tenants JOIN h USING (tenant)
 WHERE name = 'n40' AND id::timestamptz IN ('2024-01-02', '2024-01-07');
 RESET enable_partitionwise_join;
+
+-- Under grouping sets a view's columns are placeholders.  One alias's condition
+-- must not prune the other: rows 18,720 to 20,000 each have a partner.
+CREATE TEMP TABLE parted (LIKE e INCLUDING ALL) PARTITION BY RANGE (id);
+CREATE TEMP TABLE parted_old PARTITION OF parted FOR VALUES FROM (MINVALUE) TO (ulid_min('2024-01-14'));
+CREATE TEMP TABLE parted_new PARTITION OF parted FOR VALUES FROM (ulid_min('2024-01-14')) TO (MAXVALUE);
+INSERT INTO parted SELECT id, n FROM e;
+ANALYZE parted;
+SELECT count(*) FROM (SELECT n, id::timestamptz AS at FROM parted) a JOIN parted b ON b.n = a.n - 2000
+WHERE a.at >= '2024-01-14' GROUP BY ROLLUP (a.n > 0);
 
 -- A list reads no more than the whole table where the id is not the index's first column.
 CREATE TEMP TABLE many (tenant integer, id ulid, body text, PRIMARY KEY (tenant, id));

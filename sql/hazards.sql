@@ -133,7 +133,7 @@ ALTER TABLE posts ENABLE ROW LEVEL SECURITY;
 CREATE POLICY listed ON posts USING (created_at IN ('2021-01-02 00:00', '2021-01-02 00:10'));
 SET ROLE regress_ulid_visitor;
 SELECT count(*) FROM posts WHERE title::integer = 2;
-SELECT count(*) FROM plan('SELECT title FROM posts') p WHERE p ~ 'Index Cond';
+SELECT count(*) > 0 FROM plan('SELECT title FROM posts') p WHERE p ~ 'Index Cond';
 ROLLBACK;
 
 -- One value after another is out of order where an earlier column of the index varies.

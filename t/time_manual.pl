@@ -65,4 +65,11 @@ like(
 	qr/Index Cond: \(+id /,
 	'and so does an array from a parameter');
 
+# A query on the generated column calls none of the extension's functions itself.
+my $recent = 'SELECT count(*), min(created_at) > now() FROM events WHERE created_at > now()';
+sql($node, 'REVOKE EXECUTE ON ALL FUNCTIONS IN SCHEMA public FROM PUBLIC');
+is(sql($node, "SET ROLE reader; $recent"), '1|t', 'a role without EXECUTE gets its rows');
+sql($node, 'GRANT EXECUTE ON ALL FUNCTIONS IN SCHEMA public TO reader');
+ok(uses_key('reader', $recent), 'and with EXECUTE it gets the key');
+
 done_testing();

@@ -65,6 +65,16 @@ concerns_relation(const CandidateSearch *search, const Var *column)
 		own->relid == other->relid;
 }
 
+static bool
+has_placeholder(Node *node, void *context)
+{
+	if (node == NULL)
+		return false;
+	if (IsA(node, PlaceHolderVar))
+		return true;
+	return expression_tree_walker(node, has_placeholder, context);
+}
+
 /*
  * Returns a copy of an expression, with the relation in place of the alias that
  * its column has.  Returns NULL if the expression depends on more than a row of
@@ -79,10 +89,32 @@ copy_for_relation(const CandidateSearch *search, Node *node, const Var *column)
 	if (!bms_get_singleton_member(relids, &only_relid) || only_relid != column->varno)
 		return NULL;
 
+	if (column->varno == (int) search->rel->relid)
+		return copyObject(node);
+
+	/*
+	 * The server compares placeholders by their numbers alone.  The copy of
+	 * one would still equal the other alias's, whose conditions would then be
+	 * taken for the relation's own.
+	 */
+	if (has_placeholder(node, NULL))
+		return NULL;
+
 	node = copyObject(node);
-	if (column->varno != (int) search->rel->relid)
-		ChangeVarNodes(node, column->varno, (int) search->rel->relid, 0);
+	ChangeVarNodes(node, column->varno, (int) search->rel->relid, 0);
 	return node;
+}
+
+/* A parent's column can be a time in a child, whatever it is in the parent. */
+static bool
+may_be_generated_time(const CandidateSearch *search, const Var *column)
+{
+	const RangeTblEntry *rte = planner_rt_fetch(search->rel->relid, search->root);
+	UlidStored	stored;
+
+	if (rte->inh || rte->rtekind != RTE_RELATION)
+		return true;
+	return ulid_find_stored(rte->relid, column->varattno, &stored);
 }
 
 static void
@@ -93,6 +125,8 @@ consider_column(CandidateSearch *search, Var *column)
 	if (!may_be_type_of_time(column->vartype) || !concerns_relation(search, column))
 		return;
 	if (bms_is_member(column->varattno, search->column_numbers))
+		return;
+	if (!may_be_generated_time(search, column))
 		return;
 
 	copy = copy_for_relation(search, (Node *) column, column);
@@ -199,6 +233,7 @@ ulid_inherit_candidates(PlannerInfo *root, RelOptInfo *rel, List *of_parent)
 	CandidateSearch search = {.root = root,.rel = rel};
 	AppendRelInfo *link = root->append_rel_array[rel->relid];
 
-	search_node(adjust_appendrel_attrs(root, (Node *) of_parent, 1, &link), &search);
+	if (of_parent != NIL)
+		search_node(adjust_appendrel_attrs(root, (Node *) of_parent, 1, &link), &search);
 	return finish_search(&search);
 }

@@ -231,37 +231,24 @@ range_of_arms(UlidTime *time, List *arms)
 	return NULL;
 }
 
-/* Returns the two comparisons of a constant list's extremes, or NIL. */
-static List *
-ranges_of_list(PlannerInfo *root, List *times, Expr *clause)
-{
-	UlidComparison list;
-
-	if (!ulid_read_comparison(times, (Node *) clause, &list))
-		return NIL;
-
-	/* With no arms allowed, a list can only be spelt out as a range. */
-	return make_ands_implicit(ulid_spell_out(root, &list, 0));
-}
-
 /*
  * Returns the plain comparisons of times that follow from a list, or from an OR
  * of two arms.  Only a bitmap scan can search for those themselves, and it
  * returns its rows in no order.
  *
  * Paging is often written as "time < t OR (time = t AND x < y)", and an ordered
- * scan can start at "time <= t".  Where a list's values lie close together, one
- * scan from the least to the greatest is cheaper than a search for each.
+ * scan can start at "time <= t".
  */
 List *
 ulid_ranges_of(PlannerInfo *root, List *times, Expr *clause)
 {
 	List	   *ranges = NIL;
+	UlidComparison list;
 	List	   *arms;
 	ListCell   *cell;
 
-	if (IsA(clause, ScalarArrayOpExpr))
-		return ranges_of_list(root, times, clause);
+	if (IsA(clause, ScalarArrayOpExpr) && ulid_read_comparison(times, (Node *) clause, &list))
+		return ulid_range_of_list(root, &list);
 	if (!is_orclause(clause))
 		return NIL;
 	arms = ((BoolExpr *) clause)->args;

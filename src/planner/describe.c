@@ -173,7 +173,7 @@ set_time_properties(IndexOptInfo *index, int column, const UlidTime *time)
 
 /* Makes one description.  The arguments are as for ulid_describe_index(). */
 static IndexOptInfo *
-describe(IndexOptInfo *real, List *times, List *ranges, UlidTime *leading)
+describe(IndexOptInfo *real, List *times, List *restrictions, UlidTime *leading)
 {
 	UlidDescribed *described = palloc(sizeof(UlidDescribed));
 	IndexOptInfo *index = &described->index;
@@ -192,8 +192,7 @@ describe(IndexOptInfo *real, List *times, List *ranges, UlidTime *leading)
 	index->unique = false;
 
 	ulid_set_estimator(index, ulid_translate_and_cost);
-	if (ranges != NIL)
-		index->indrestrictinfo = list_concat_copy(real->indrestrictinfo, ranges);
+	index->indrestrictinfo = restrictions;
 
 	add_columns(described, leading);
 	copy_column_properties(described);
@@ -206,8 +205,8 @@ describe(IndexOptInfo *real, List *times, List *ranges, UlidTime *leading)
 }
 
 /* Returns the times whose ids the index has, as many as it has room for. */
-static List *
-times_served(const IndexOptInfo *real, List *times)
+List *
+ulid_times_served(const IndexOptInfo *real, List *times)
 {
 	List	   *served = NIL;
 	ListCell   *cell;
@@ -239,7 +238,7 @@ has_use_for_order(PlannerInfo *root, RelOptInfo *rel, Expr *expr, Oid type)
 
 /* Describes a btree once for each order that the query has a use for. */
 static List *
-describe_orders(PlannerInfo *root, IndexOptInfo *real, List *times, List *ranges)
+describe_orders(PlannerInfo *root, IndexOptInfo *real, List *times, List *restrictions)
 {
 	List	   *descriptions = NIL;
 	bool		by_id = false;
@@ -259,60 +258,57 @@ describe_orders(PlannerInfo *root, IndexOptInfo *real, List *times, List *ranges
 		if (time->type == DATEOID)
 			continue;
 		if (has_use_for_order(root, real->rel, time->expr, time->type))
-			descriptions = lappend(descriptions, describe(real, times, ranges, time));
+			descriptions = lappend(descriptions, describe(real, times, restrictions, time));
 	}
 
 	if (by_id || descriptions == NIL)
-		descriptions = lappend(descriptions, describe(real, times, ranges, NULL));
+		descriptions = lappend(descriptions, describe(real, times, restrictions, NULL));
 	return descriptions;
 }
 
 /*
  * Makes the server use a copy of an index for bitmaps alone.
  *
- * "has_list" says that the query has a list of times, or an OR that could become
- * one.  An index on an id cannot be searched for such a list, only for each arm of
- * the OR.  From 18, the server turns the OR into a list if any index that makes
- * bitmaps could search for that, so the copy must then say that it cannot.
+ * From 18 the server turns "time = a OR time = b" into a list, if any index that
+ * makes bitmaps could search for that.  An index on an id can only search for each
+ * arm.  So if the query has an OR, "may_make_list", the copy says that it cannot.
  */
 void
-ulid_keep_to_bitmaps(IndexOptInfo *index, bool has_list)
+ulid_keep_to_bitmaps(IndexOptInfo *index, bool may_make_list)
 {
 	index->amhasgettuple = false;
 	index->amcanparallel = false;
-	if (has_list)
+	if (may_make_list)
 		index->amsearcharray = false;
 }
 
 /*
- * Returns the descriptions of a real index, or NIL if it has none of the times'
- * ids.  "ranges" are further RestrictInfos that it may be searched for.
+ * Returns the descriptions of a real index, for times that it serves.  The server
+ * is to search them for "restrictions", which never reach a plan's filter.
  *
- * With "has_list", a btree's bitmaps get a description of their own.  The others
+ * With "may_make_list", a btree's bitmaps get a description of their own.  The others
  * can still be searched for a list, as a list on another column needs.
  */
 List *
 ulid_describe_index(PlannerInfo *root, IndexOptInfo *real, List *times,
-					List *ranges, bool has_list)
+					List *restrictions, bool may_make_list)
 {
 	List	   *descriptions;
 	IndexOptInfo *for_bitmaps;
 	ListCell   *cell;
 
-	times = times_served(real, times);
-	if (times == NIL)
-		return NIL;
+	Assert(times != NIL);
 	if (real->relam != BTREE_AM_OID)
-		return list_make1(describe(real, times, ranges, NULL));
+		return list_make1(describe(real, times, restrictions, NULL));
 
-	descriptions = describe_orders(root, real, times, ranges);
-	if (!has_list)
+	descriptions = describe_orders(root, real, times, restrictions);
+	if (!may_make_list)
 		return descriptions;
 
 	foreach(cell, descriptions)
 		lfirst_node(IndexOptInfo, cell)->amhasgetbitmap = false;
 
-	for_bitmaps = describe(real, times, ranges, NULL);
+	for_bitmaps = describe(real, times, restrictions, NULL);
 	ulid_keep_to_bitmaps(for_bitmaps, true);
 	return lappend(descriptions, for_bitmaps);
 }

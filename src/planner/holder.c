@@ -9,6 +9,8 @@
  */
 #include "postgres.h"
 
+#include "parser/parsetree.h"
+
 #include "planner/planner.h"
 
 typedef struct Holder
@@ -99,7 +101,8 @@ times_among(PlannerInfo *root, RelOptInfo *rel, List *candidates)
 /*
  * Returns a relation's candidates.  A parent keeps its own in a holder, even if
  * it has no times, so that the query is searched once and not for each of a
- * thousand partitions.
+ * thousand partitions.  A UNION ALL, or a table without ids, gets its holder when
+ * a child first needs it.
  */
 static List *
 candidates_of(PlannerInfo *root, RelOptInfo *rel)
@@ -129,7 +132,7 @@ ulid_find_times(PlannerInfo *root, RelOptInfo *rel)
 	List	   *candidates = candidates_of(root, rel);
 	List	   *times = times_among(root, rel, candidates);
 
-	if (times != NIL)
+	if (times != NIL || planner_rt_fetch(rel->relid, root)->inh)
 		add_holder(rel, times, candidates);
 }
 

@@ -84,15 +84,21 @@ is_enabled(void)
 	return setting_is_on() && ulid_objects_exist();
 }
 
-/* Is this a user's table that may have ids, with the planner code enabled? */
+/* Is the planner code enabled, and is this a user's table? */
 static bool
-may_have_ids(const RangeTblEntry *rte)
+concerns_table(const RangeTblEntry *rte)
 {
 	if (!setting_is_on())
 		return false;
 	if (rte->rtekind != RTE_RELATION || rte->relid < FirstNormalObjectId)
 		return false;
-	return ulid_objects_exist() && ulid_table(rte->relid).may_have_id;
+	return ulid_objects_exist();
+}
+
+static bool
+may_have_ids(const RangeTblEntry *rte)
+{
+	return concerns_table(rte) && ulid_table(rte->relid).may_have_id;
 }
 
 /*
@@ -235,7 +241,7 @@ time_of_column(PlannerInfo *root, const RangeTblEntry *rte, AttrNumber attnum)
 	RelOptInfo *rel;
 	ListCell   *cell;
 
-	if (!may_have_ids(rte) || !ulid_find_stored(rte->relid, attnum, &stored))
+	if (!concerns_table(rte) || !ulid_find_stored(rte->relid, attnum, &stored))
 		return NULL;
 	rel = relation_of(root, rte);
 	if (rel == NULL)

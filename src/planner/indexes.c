@@ -30,7 +30,7 @@ typedef struct ConditionSurvey
 
 	List	   *ranges;			/* RestrictInfos that follow from lists and
 								 * ORs */
-	bool		has_list;		/* of times, or an OR that may become one */
+	bool		may_make_list;	/* from 18, the server may, of an OR */
 	bool		has_others;		/* than restrictions that compare a time */
 } ConditionSurvey;
 
@@ -57,28 +57,51 @@ with_searchable_arms(const ConditionSurvey *survey, RestrictInfo *info)
 	return info;
 }
 
+static bool
+is_list_of_times(const ConditionSurvey *survey, const RestrictInfo *info)
+{
+	UlidComparison cmp;
+
+	return IsA(info->clause, ScalarArrayOpExpr) &&
+		ulid_read_comparison(survey->times, (Node *) info->clause, &cmp);
+}
+
+/*
+ * Returns a copy of a list's condition that says "list IS TRUE".  No index on an
+ * id can search for the list, and in that form the server does not try to.  It
+ * still sees which columns the condition needs, and costs it as a filter.
+ */
+static RestrictInfo *
+as_filter(const RestrictInfo *list)
+{
+	RestrictInfo *copy = ULID_COPY(list);
+	BooleanTest *test = makeNode(BooleanTest);
+
+	test->arg = list->clause;
+	test->booltesttype = IS_TRUE;
+	test->location = -1;
+	copy->clause = (Expr *) test;
+	return copy;
+}
+
 /* Takes note of a condition, and returns it as it is to be searched for. */
 static RestrictInfo *
 survey_condition(ConditionSurvey *survey, RestrictInfo *info)
 {
 	UlidComparison cmp;
 
-	if (ulid_read_comparison(survey->times, (Node *) info->clause, &cmp))
+	if (is_list_of_times(survey, info))
+		info = as_filter(with_searchable_arms(survey, info));
+	else if (!ulid_read_comparison(survey->times, (Node *) info->clause, &cmp))
 	{
-		if (!cmp.is_list)
-			return info;
-		survey->has_list = true;
-		return with_searchable_arms(survey, info);
+		survey->has_others = true;
+		if (restriction_is_or_clause(info))
+			info = with_searchable_arms(survey, info);
 	}
 
-	survey->has_others = true;
-	if (!restriction_is_or_clause(info))
-		return info;
-
-	/* From 18, the server makes a list of an OR of equalities. */
-	if (PG_VERSION_NUM >= 180000)
-		survey->has_list = true;
-	return with_searchable_arms(survey, info);
+	if (PG_VERSION_NUM >= 180000 && restriction_is_or_clause(info))
+		survey->may_make_list = true;
+	return info;
 }
 
 static void
@@ -132,6 +155,22 @@ widest_index(const RelOptInfo *rel)
 	return widest;
 }
 
+/* Returns one of the table's columns from a list of expressions, or NULL. */
+static Node *
+find_column(List *expressions, const RelOptInfo *rel, AttrNumber attnum)
+{
+	ListCell   *cell;
+
+	foreach(cell, expressions)
+	{
+		Var		   *var = lfirst(cell);
+
+		if (IsA(var, Var) && var->varno == (int) rel->relid && var->varattno == attnum)
+			return (Node *) var;
+	}
+	return NULL;
+}
+
 /*
  * Returns the table's times, and the generated times that the query only
  * returns.  The holder has none of those, but they can make a scan index-only.
@@ -141,24 +180,23 @@ times_for_indexes(PlannerInfo *root, RelOptInfo *rel)
 {
 	List	   *times = ulid_times_of(rel);
 	List	   *returned = rel->reltarget->exprs;
-	int			nstored = ulid_table(ulid_table_oid(root, rel)).nstored;
-	ListCell   *cell;
+	UlidTable	table = ulid_table(ulid_table_oid(root, rel));
 
-	/* A query that returns more columns than this has no index-only scan. */
-	if (nstored == 0 || list_length(returned) > widest_index(rel) + nstored)
-		return times;
-
-	times = list_copy(times);
-	foreach(cell, returned)
+	for (int i = 0; i < table.nstored; i++)
 	{
-		Node	   *column = lfirst(cell);
+		Node	   *column = find_column(returned, rel, table.stored[i].attnum);
 		UlidTime   *time;
 
-		if (!IsA(column, Var) || ulid_time_among(times, column) != NULL)
+		if (column == NULL || ulid_time_among(times, column) != NULL)
 			continue;
+
+		/* A query that returns more columns than this has no index-only scan. */
+		if (list_length(returned) > widest_index(rel) + table.nstored)
+			break;
+
 		time = ulid_read_time(root, rel, column);
 		if (time != NULL)
-			times = lappend(times, time);
+			times = lappend(list_copy(times), time);
 	}
 	return times;
 }
@@ -174,6 +212,36 @@ prove_predicate(PlannerInfo *root, const IndexOptInfo *index, List *times)
 	List	   *bounds = ulid_implied_bounds(root, index->rel, times, known, true);
 
 	return predicate_implied_by(index->indpred, list_concat(known, bounds), false);
+}
+
+/* Returns the restrictions that the descriptions of an index are to have. */
+static List *
+restrictions_for(const ConditionSurvey *survey, const IndexOptInfo *index)
+{
+	List	   *restrictions = NIL;
+	ListCell   *cell;
+
+	foreach(cell, index->indrestrictinfo)
+	{
+		RestrictInfo *info = lfirst(cell);
+
+		if (is_list_of_times(survey, info))
+			info = as_filter(info);
+		restrictions = lappend(restrictions, info);
+	}
+	return list_concat(restrictions, survey->ranges);
+}
+
+/* Returns the descriptions of an index, or NIL if it serves no time. */
+static List *
+descriptions_of(const ConditionSurvey *survey, IndexOptInfo *index)
+{
+	List	   *times = ulid_times_served(index, survey->times);
+
+	if (times == NIL || (index->indpred != NIL && !index->predOK))
+		return NIL;
+	return ulid_describe_index(survey->root, index, times,
+							   restrictions_for(survey, index), survey->may_make_list);
 }
 
 /*
@@ -193,7 +261,7 @@ choose_indexes(const ConditionSurvey *survey)
 	foreach(cell, survey->rel->indexlist)
 	{
 		IndexOptInfo *index = lfirst(cell);
-		List	   *descriptions = NIL;
+		List	   *descriptions;
 		bool		newly_proved = false;
 
 		if (index->indpred != NIL && !index->predOK)
@@ -201,9 +269,7 @@ choose_indexes(const ConditionSurvey *survey)
 			newly_proved = prove_predicate(survey->root, index, survey->times);
 			index->predOK = newly_proved;
 		}
-		if (index->indpred == NIL || index->predOK)
-			descriptions = ulid_describe_index(survey->root, index, survey->times,
-											   survey->ranges, survey->has_list);
+		descriptions = descriptions_of(survey, index);
 
 		if (newly_proved || descriptions != NIL)
 			any_new = true;
@@ -216,7 +282,7 @@ choose_indexes(const ConditionSurvey *survey)
 		{
 			IndexOptInfo *copy = ULID_COPY(index);
 
-			ulid_keep_to_bitmaps(copy, survey->has_list);
+			ulid_keep_to_bitmaps(copy, survey->may_make_list);
 			indexes = lappend(indexes, copy);
 		}
 	}

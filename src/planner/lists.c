@@ -28,6 +28,9 @@
  */
 #define ZONE_SLACK	(INT64CONST(1000) * SECS_PER_DAY * 16)
 
+/* Searching for so few values is cheap, however close together they lie. */
+#define FEW_VALUES	8
+
 /* The values of a constant list that a table can hold */
 typedef struct OwnValues
 {
@@ -194,6 +197,12 @@ range_of(const UlidTime *time, Const *least, Const *greatest)
 	return make_andclause(list_make2(lower, upper));
 }
 
+static bool
+is_constant_list(const UlidComparison *list)
+{
+	return IsA(list->value, Const) && !((Const *) list->value)->constisnull;
+}
+
 static Expr *
 spell_out_constant(PlannerInfo *root, const UlidComparison *list, int max_arms)
 {
@@ -224,7 +233,7 @@ ulid_spell_out(PlannerInfo *root, const UlidComparison *list, int max_arms)
 	if (!ulid_can_bound(list))
 		return NULL;
 
-	if (IsA(list->value, Const) && !((Const *) list->value)->constisnull)
+	if (is_constant_list(list))
 		return spell_out_constant(root, list, max_arms);
 
 	if (IsA(list->value, ArrayExpr))
@@ -236,4 +245,27 @@ ulid_spell_out(PlannerInfo *root, const UlidComparison *list, int max_arms)
 			return any_of(list->time, array->elements);
 	}
 	return NULL;
+}
+
+/*
+ * Returns the comparisons that keep a time within a list's extremes, or NIL if
+ * they are of no use.  An ordered scan can start and stop there.  And where many
+ * values lie close together, one scan of them all is cheaper than a search for each.
+ */
+List *
+ulid_range_of_list(PlannerInfo *root, const UlidComparison *list)
+{
+	ArrayType  *array;
+
+	Assert(list->is_list);
+	if (!ulid_can_bound(list) || !is_constant_list(list))
+		return NIL;
+
+	array = DatumGetArrayTypeP(((Const *) list->value)->constvalue);
+	if (root->query_pathkeys == NIL &&
+		ArrayGetNItems(ARR_NDIM(array), ARR_DIMS(array)) <= FEW_VALUES)
+		return NIL;
+
+	/* With no arms allowed, a list can only be spelt out as a range. */
+	return make_ands_implicit(spell_out_constant(root, list, 0));
 }

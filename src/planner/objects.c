@@ -10,6 +10,8 @@
 #include "catalog/pg_opfamily.h"
 #include "catalog/pg_proc.h"
 #include "catalog/pg_type.h"
+#include "miscadmin.h"
+#include "utils/acl.h"
 #include "utils/builtins.h"
 #include "utils/inval.h"
 #include "utils/lsyscache.h"
@@ -33,6 +35,7 @@ UlidObjects ulid_objects;
 static uint64 invalidations = 1;
 static uint64 invalidations_at_look_up;
 static bool all_found;
+static bool all_public;
 
 static void
 forget_objects(Datum arg, SysCacheIdentifier cache, uint32 hash)
@@ -124,6 +127,34 @@ find_operators(UlidObjects *found)
 }
 
 static bool
+may_call(Oid role, Oid function)
+{
+#if PG_VERSION_NUM >= 160000
+	return object_aclcheck(ProcedureRelationId, function, role, ACL_EXECUTE) == ACLCHECK_OK;
+#else
+	return pg_proc_aclcheck(function, role, ACL_EXECUTE) == ACLCHECK_OK;
+#endif
+}
+
+/* May a role call each of our functions that the planner code puts into plans? */
+static bool
+may_call_all(Oid role)
+{
+	for (int i = 0; i < ULID_FUNCTIONS; i++)
+	{
+		if (!may_call(role, ulid_objects.functions[i]))
+			return false;
+	}
+	for (int strategy = 1; strategy <= BTMaxStrategyNumber; strategy++)
+	{
+		if (!may_call(role, get_opcode(ulid_objects.with_ulid[strategy])) ||
+			!may_call(role, get_opcode(ulid_objects.with_boundary[strategy])))
+			return false;
+	}
+	return true;
+}
+
+static bool
 find_objects(void)
 {
 	Oid			schema = ulid_schema();
@@ -137,6 +168,7 @@ find_objects(void)
 		return false;
 
 	ulid_objects = found;
+	all_public = may_call_all(ACL_ID_PUBLIC);
 	return true;
 }
 
@@ -165,6 +197,20 @@ ulid_objects_exist(void)
 	all_found = find_objects();
 	invalidations_at_look_up = before;
 	return all_found;
+}
+
+/*
+ * May the user run a plan that has our functions in it?  A query on created_at
+ * calls none itself, and must not fail in a database that revokes EXECUTE.
+ */
+bool
+ulid_may_call_functions(PlannerInfo *root)
+{
+	if (all_public)
+		return true;
+
+	root->glob->dependsOnRole = true;
+	return may_call_all(GetUserId());
 }
 
 /* Returns the btree family of an id's type or of a time's. */

@@ -87,20 +87,19 @@ read_request(Node *request, const Comparator *comparators, IdComparison *result)
 	for (const Comparator *next = comparators; next->strategy != InvalidStrategy; next++)
 	{
 		if (address == next->id_first)
-			*result = (IdComparison)
 		{
-			left, next->strategy, right
-		};
-/**INDENT** Error@94: Unmatched 'else' */
-		else
-		if (address == next->id_second)
-			*result = (IdComparison)
+			result->id = left;
+			result->value = right;
+		}
+		else if (address == next->id_second)
 		{
-			right, next->strategy, left
-		};
-/**INDENT** Error@100: Unmatched 'else' */
+			result->id = right;
+			result->value = left;
+		}
 		else
-		continue;
+			continue;
+
+		result->strategy = next->strategy;
 		return ulid_objects_exist();
 	}
 	return false;

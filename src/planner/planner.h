@@ -87,6 +87,7 @@ typedef struct UlidTable
 {
 	Oid			relid;
 	bool		may_have_id;	/* a column is 16 bytes wide */
+	bool		has_uuid;		/* one of those is a uuid */
 	bool		has_checks;		/* it has a CHECK constraint */
 	bool		has_statistics; /* a statistics object has a cast to time */
 	int			nstored;
@@ -153,6 +154,7 @@ typedef struct UlidDescribed
 /* objects.c */
 extern UlidObjects ulid_objects;
 extern bool ulid_objects_exist(void);
+extern bool ulid_may_call_functions(PlannerInfo *root);
 extern Oid	ulid_order_of(Oid type);
 extern const Oid *ulid_operators_of(Oid id_type);
 extern StrategyNumber ulid_strategy_among(const Oid *operators, Oid opno);
@@ -210,6 +212,7 @@ extern bool ulid_estimate_bound(PlannerInfo *root, const UlidComparison *cmp,
 extern Expr *ulid_as_uuid_condition(Node *clause);
 
 /* lists.c */
+extern List *ulid_range_of_list(PlannerInfo *root, const UlidComparison *list);
 extern Expr *ulid_spell_out(PlannerInfo *root, const UlidComparison *list,
 							int max_arms);
 
@@ -244,11 +247,13 @@ extern void ulid_translate_and_cost(PlannerInfo *root, IndexPath *path,
 									double *correlation, double *pages);
 
 /* describe.c */
-extern void ulid_keep_to_bitmaps(IndexOptInfo *index, bool has_list);
+extern void ulid_keep_to_bitmaps(IndexOptInfo *index, bool may_make_list);
+extern List *ulid_times_served(const IndexOptInfo *real, List *times);
 extern void *ulid_pick_elements(const void *array, size_t size,
 								const int *positions, int count);
 extern List *ulid_describe_index(PlannerInfo *root, IndexOptInfo *real,
-								 List *times, List *ranges, bool has_list);
+								 List *times, List *restrictions,
+								 bool may_make_list);
 
 /* indexes.c */
 extern void ulid_add_index_paths(PlannerInfo *root, RelOptInfo *rel);

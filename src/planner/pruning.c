@@ -80,6 +80,16 @@ ulid_withdraw_bounds(RelOptInfo *rel)
 }
 
 /*
+ * Could any condition on the relation give a bound?  That takes a time, or a
+ * uuid column that is compared with a ulid.  Most queries stop here.
+ */
+static bool
+may_have_bounds(PlannerInfo *root, const RelOptInfo *rel)
+{
+	return ulid_times_of(rel) != NIL || ulid_table(ulid_table_oid(root, rel)).has_uuid;
+}
+
+/*
  * Must a row on one side of a join pass the join's conditions to count?  The
  * server has turned right joins into left joins by now.
  */
@@ -231,7 +241,7 @@ ulid_prepare_pruning(PlannerInfo *root, RelOptInfo *rel)
 	RelOptInfo *parent = ulid_parent_of(root, rel);
 	List	   *bounds;
 
-	if (!ulid_has_id_key(rel))
+	if (!ulid_has_id_key(rel) || !may_have_bounds(root, rel))
 		return;
 	bounds = early_bounds(root, rel);
 	if (bounds == NIL)
@@ -317,7 +327,7 @@ late_bounds(PlannerInfo *root, RelOptInfo *rel, List *clauses, bool fold)
 {
 	if (rel->rtekind != RTE_RELATION)
 		return late_bounds_of_members(root, rel, clauses, fold);
-	if (!is_divided_by_id(rel))
+	if (!may_have_bounds(root, rel) || !is_divided_by_id(rel))
 		return NIL;
 
 	if (bms_num_members(rel->live_parts) == 1)
@@ -393,9 +403,13 @@ lend_to_join(PlannerInfo *root, RelOptInfo *rel, ParamPathInfo *join)
 void
 ulid_prepare_late_pruning(PlannerInfo *root, RelOptInfo *rel)
 {
-	List	   *clauses = extract_actual_clauses(rel->baserestrictinfo, false);
+	List	   *clauses;
 	ListCell   *cell;
 
+	if (rel->rtekind == RTE_RELATION && !may_have_bounds(root, rel))
+		return;
+
+	clauses = extract_actual_clauses(rel->baserestrictinfo, false);
 	if (clauses != NIL)
 		lend_each(rel, late_bounds(root, rel, clauses, !has_equality(rel)), 0);
 

@@ -30,6 +30,14 @@ PG_FUNCTION_INFO_V1(ulid_ineq_sel);
 /* How far below zero rounding can take a window's estimate */
 #define ROUNDING_ERROR		0.01
 
+/*
+ * Under a test like IS TRUE, and in HAVING, clauses are bare: they have no
+ * RestrictInfo, and so no cache.  The search starts again for each bound there,
+ * which would be quadratic.  So it gives up after this many bare clauses, and
+ * later bounds are estimated alone.
+ */
+#define MAX_BARE_CLAUSES	1000
+
 /* "column STRATEGY limit", where the limit is an id or a boundary */
 typedef struct Bound
 {
@@ -47,9 +55,11 @@ typedef struct BoundSearch
 	Oid			opno;
 	List	   *args;
 	Selectivity result;			/* negative until it is found */
+	int			bare_clauses;	/* met so far */
 } BoundSearch;
 
-static bool search_clause(Node *node, void *context);
+static void search_arms(BoundSearch *search, const RestrictInfo *info);
+static bool search_bare(Node *node, void *context);
 
 /* If the operator is an inequality of an id, fills in all but bound->info. */
 static bool
@@ -294,9 +304,9 @@ search_member(BoundSearch *search, Node *member, bool at_top)
 	{
 		/* The server estimates an OR by its copy that has RestrictInfos. */
 		if (bound.info != NULL && bound.info->orclause != NULL)
-			search_clause((Node *) bound.info->orclause, search);
+			search_arms(search, bound.info);
 		else
-			search_clause((Node *) op, search);
+			search_bare((Node *) op, search);
 		return NULL;
 	}
 
@@ -333,19 +343,46 @@ search_list(BoundSearch *search, List *clauses, bool at_top)
 	answer_for_bounds(search, bounds);
 }
 
-/* Finds the AND lists under the ORs, NOTs and tests like IS TRUE of a clause. */
-static bool
-search_clause(Node *node, void *context)
+/* Each arm of a RestrictInfo's OR is a RestrictInfo, or an AND of them. */
+static void
+search_arms(BoundSearch *search, const RestrictInfo *info)
 {
+	ListCell   *cell;
+
+	foreach(cell, castNode(BoolExpr, info->orclause)->args)
+	{
+		Node	   *arm = lfirst(cell);
+
+		if (is_andclause(arm))
+			search_list(search, ((BoolExpr *) arm)->args, false);
+		else if (castNode(RestrictInfo, arm)->orclause != NULL)
+			search_arms(search, (RestrictInfo *) arm);
+	}
+}
+
+/*
+ * Finds the AND lists under the ORs, NOTs and tests like IS TRUE of a bare
+ * clause.  Returns true, which ends a walk, on giving up.
+ */
+static bool
+search_bare(Node *node, void *context)
+{
+	BoundSearch *search = context;
+
 	if (node == NULL)
 		return false;
 
 	if (is_andclause(node))
-		search_list(context, ((BoolExpr *) node)->args, false);
-	else if (IsA(node, RestrictInfo))
-		search_clause((Node *) ((RestrictInfo *) node)->orclause, context);
+		search->bare_clauses += list_length(((BoolExpr *) node)->args);
+	else
+		search->bare_clauses++;
+	if (search->bare_clauses > MAX_BARE_CLAUSES)
+		return true;
+
+	if (is_andclause(node))
+		search_list(search, ((BoolExpr *) node)->args, false);
 	else if (IsA(node, BoolExpr) || IsA(node, BooleanTest))
-		return expression_tree_walker(node, search_clause, context);
+		return expression_tree_walker(node, search_bare, search);
 	return false;
 }
 
@@ -354,6 +391,7 @@ static void
 search_relation(BoundSearch *search, int relid)
 {
 	PlannerInfo *root = search->root;
+	List	   *having = (List *) root->parse->havingQual;
 	RelOptInfo *rel;
 
 	/* An outer join has a number too, but no relation. */
@@ -363,8 +401,8 @@ search_relation(BoundSearch *search, int relid)
 	rel = root->simple_rel_array[relid];
 	search_list(search, rel->baserestrictinfo, true);
 	search_list(search, rel->joininfo, false);
-	if (rel->reloptkind == RELOPT_BASEREL)
-		search_list(search, (List *) root->parse->havingQual, false);
+	if (rel->reloptkind == RELOPT_BASEREL && having != NIL)
+		search_bare((Node *) make_ands_explicit(having), search);
 }
 
 /* This is the restriction estimator of <, <=, >= and > on an id. */
@@ -375,7 +413,7 @@ ulid_ineq_sel(PG_FUNCTION_ARGS)
 	Oid			opno = PG_GETARG_OID(1);
 	List	   *args = (List *) PG_GETARG_POINTER(2);
 	int			only_relid = PG_GETARG_INT32(3);
-	BoundSearch search = {root, opno, args, -1.0};
+	BoundSearch search = {root, opno, args, -1.0, 0};
 	Bitmapset  *relids;
 	Bound		bound;
 

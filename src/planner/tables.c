@@ -10,6 +10,7 @@
 
 #include "access/relation.h"
 #include "catalog/pg_statistic_ext.h"
+#include "catalog/pg_type.h"
 #include "nodes/nodeFuncs.h"
 #include "utils/inval.h"
 #include "utils/lsyscache.h"
@@ -128,11 +129,19 @@ read_table(Oid relid)
 	}
 
 	rel = relation_open(relid, NoLock);
+
+	/* The pin keeps the descriptor if a look-up rebuilds the table's entry. */
 	columns = RelationGetDescr(rel);
+	PinTupleDesc(columns);
 	for (int i = 0; i < columns->natts; i++)
 	{
-		if (TupleDescAttr(columns, i)->attlen == ULID_LEN)
-			table.may_have_id = true;
+		Form_pg_attribute column = TupleDescAttr(columns, i);
+
+		if (column->attisdropped || column->attlen != ULID_LEN)
+			continue;
+		table.may_have_id = true;
+		if (getBaseType(column->atttypid) == UUIDOID)
+			table.has_uuid = true;
 	}
 
 	if (columns->constr != NULL)
@@ -143,13 +152,11 @@ read_table(Oid relid)
 		if (columns->constr->has_generated_stored &&
 			rel->rd_rel->relkind != RELKIND_FOREIGN_TABLE)
 		{
-			/* The pin keeps the descriptor if the table's entry is rebuilt. */
-			PinTupleDesc(columns);
 			read_stored_times(columns, &table);
-			ReleaseTupleDesc(columns);
 			table.has_statistics = has_statistics_on_cast(rel);
 		}
 	}
+	ReleaseTupleDesc(columns);
 	relation_close(rel, NoLock);
 	return table;
 }

@@ -283,6 +283,9 @@ ulid_read_time(PlannerInfo *root, RelOptInfo *rel, Node *node)
 		return NULL;
 	time.id_type = id_type_of(time.id);
 
+	if (!ulid_may_call_functions(root))
+		return NULL;
+
 	/* A superuser can add a cast that calls the milliseconds a timestamp. */
 	if (time.type == INT8OID && getBaseType(exprType(node)) != INT8OID)
 		return NULL;

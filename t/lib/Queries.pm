@@ -187,6 +187,7 @@ sub grouping_sets
 sub through_view
 {
 	my $view = '(SELECT n, g, ' . cast('z', 'at') . ' AS made FROM ' . source('z') . ') v';
+	my $twice = one_of(qw(parted stored_parted uuids_parted keyed));
 	my $test = sub { either_way('v.made', one_of(qw(< <= = >= >)), instant(@_)) };
 
 	return one_of(
@@ -194,6 +195,8 @@ sub through_view
 		"SELECT s.n, made, count(*) FROM spans s LEFT JOIN $view ON " . $test->('s')
 		  . ' WHERE s.n = 1 OR ' . $test->('s') . one_of(' GROUP BY CUBE (1, 2)', ' GROUP BY 1, 2'),
 		"SELECT s.n, v.n FROM spans s FULL JOIN $view ON made = s.ts WHERE made IS NULL OR " . $test->(),
+		"SELECT count(*) FROM (SELECT n, " . cast('z', 'at') . " AS made FROM $twice z) v JOIN $twice b"
+		  . ' ON b.n = v.n - 20 WHERE ' . $test->() . ' GROUP BY ROLLUP (v.n > 0)',
 		"SELECT s.n FROM spans s WHERE ts IN (SELECT made FROM $view)");
 }
 
