@@ -50,7 +50,8 @@ RETURN (top_node(query) ->> 'Plan Rows')::float8;
 -- How many pages a query reads.  The better of two runs leaves out the catalogs,
 -- and a parallel worker would add its own start-up.
 CREATE FUNCTION pages(query text) RETURNS integer LANGUAGE sql SET max_parallel_workers_per_gather = 0
-RETURN (SELECT min((node ->> 'Shared Hit Blocks')::integer + (node ->> 'Shared Read Blocks')::integer)
+RETURN (SELECT min((node ->> 'Shared Hit Blocks')::integer + (node ->> 'Shared Read Blocks')::integer
+		+ (node ->> 'Local Hit Blocks')::integer + (node ->> 'Local Read Blocks')::integer)
 	FROM unnest(ARRAY[query, query]) run, top_node(run, ', ANALYZE, BUFFERS') node);
 
 -- Repeatable values that share prefixes of every length, and the extremes

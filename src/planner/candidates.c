@@ -43,6 +43,9 @@ may_be_type_of_time(Oid type)
  * Can conditions on this column end up on the relation?  From 18 the server
  * removes a self-join on a key after our hook has run, and moves the conditions
  * of one alias to the other.
+ *
+ * It is the column that counts, not a placeholder around it.  Before 18, one that
+ * is worked out at this table can hold another's column, from a LATERAL reference.
  */
 static bool
 concerns_relation(const CandidateSearch *search, const Var *column)

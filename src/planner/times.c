@@ -254,7 +254,8 @@ id_type_of(const Var *id)
 
 /*
  * Returns the time that an expression is of one of the table's ids, or NULL.
- * The result points into the expression, which the server must not change.
+ * Its column must be the table's.  The result points into the expression, which
+ * the server must not change.
  */
 UlidTime *
 ulid_read_time(PlannerInfo *root, RelOptInfo *rel, Node *node)
@@ -267,12 +268,7 @@ ulid_read_time(PlannerInfo *root, RelOptInfo *rel, Node *node)
 	if (shape.zone != NULL && !is_usable_zone(shape.zone))
 		return NULL;
 
-	/*
-	 * Before 18, a placeholder that is worked out at this table can hold the
-	 * column of another, from a LATERAL reference.
-	 */
-	if (shape.column->varno != (int) rel->relid)
-		return NULL;
+	Assert(shape.column->varno == (int) rel->relid);
 
 	if (shape.is_cast)
 	{
