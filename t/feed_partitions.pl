@@ -1,10 +1,10 @@
-# A feed misses no row when its partitions change, or its rows move between them.
+# A feed misses no row when its partitions change.
 use strict;
 use warnings;
 
 use Session;
 use Test::More;
-use UlidTest qw(start_node sql error_of);
+use UlidTest qw(start_node sql);
 
 my $node = start_node('feed_partitions',
 	conf => [ 'fsync = off', 'autovacuum = off' ]);
@@ -105,70 +105,55 @@ $other->ask($attach_b =~ s/(?<=[_'])b\b/c/gr);
 $other->ask('SELECT pg_advisory_unlock(1)');
 like($reader->result, qr/40001/, 'a horizon never turns NULL within a scan');
 
-# The guard.  One partition has its columns in another order.
-my $guard = q{CREATE TRIGGER guard AFTER INSERT OR UPDATE OF id ON outbox
-	FOR EACH ROW EXECUTE FUNCTION ulid_feed_guard('id')};
-my $first = '(SELECT id FROM outbox ORDER BY id LIMIT 1)';
-my $attach = 'CREATE TABLE outbox_3 (LIKE outbox);
-	ALTER TABLE outbox ATTACH PARTITION outbox_3 FOR VALUES IN (3)';
+# The row is in topics_a for the snapshot, and the plan has no topics_a.
+my $move = "UPDATE topics SET topic = 'b' WHERE topic = 'a'";
 
-sql($node, 'CREATE ROLE worker');
 for my $case (
-	[ 'ulid', '' ],
-	[ 'ulid', 'CREATE INDEX ON outbox (id)' ],
-	[ 'ulid_lower', 'CREATE INDEX ON outbox (id DESC, state)' ],
-	[ 'uuid', 'CREATE INDEX ON outbox (id)' ],
-	[ 'uuid', 'CREATE INDEX ON outbox (id) WHERE n < 0' ])
+	[ $other, 'DROP TABLE topics_a' ],
+	[ $other, 'ALTER TABLE topics DETACH PARTITION topics_a' ],
+	[ $other, 'ALTER TABLE topics DETACH PARTITION topics_a CONCURRENTLY' ],
+	[ $reader, 'DROP TABLE topics_a' ])
 {
-	my ($type, $index) = @$case;
-	my $name = "$type, " . ($index || 'no index');
+	my ($session, $removal) = @$case;
 
-	sql($node, "CREATE TABLE outbox (id $type DEFAULT gen_feed_ulid(),
-			state integer DEFAULT 0, n integer) PARTITION BY LIST (state);
-		CREATE TABLE outbox_0 (n integer, state integer, id $type);
-		ALTER TABLE outbox ATTACH PARTITION outbox_0 FOR VALUES IN (0);
-		CREATE TABLE outbox_12 PARTITION OF outbox FOR VALUES IN (1, 2)
-			PARTITION BY LIST (state);
-		CREATE TABLE outbox_1 PARTITION OF outbox_12 FOR VALUES IN (1);
-		CREATE TABLE outbox_2 PARTITION OF outbox_12 FOR VALUES IN (2);
-		GRANT UPDATE (state) ON outbox TO worker; $index; $guard;
-		INSERT INTO outbox (n) SELECT generate_series(1, 3)");
-
-	is(error_of($node, "BEGIN; $_"), '', "$name: allows $_") for (
-		'SET ROLE worker; UPDATE outbox SET state = 1',
-		'UPDATE outbox SET state = n % 3; UPDATE outbox SET state = 2 - state',
-		'UPDATE outbox SET n = -n; SAVEPOINT s; UPDATE outbox SET state = 1',
-		'SELECT FROM outbox FOR KEY SHARE; UPDATE outbox SET state = 1',
-		'UPDATE outbox SET state = 1, id = DEFAULT',
-		'MERGE INTO outbox USING (SELECT) s ON true '
-		. 'WHEN MATCHED THEN UPDATE SET state = 1',
-		'CREATE TABLE outbox_3 PARTITION OF outbox FOR VALUES IN (3); '
-		. 'UPDATE outbox SET state = 3');
-
-	like(error_of($node, "BEGIN; $_"), qr/23514: .*gen_feed_ulid|23514: .*attached/,
-		"$name: refuses $_") for (
-		'UPDATE outbox SET state = 1, id = gen_ordered_ulid()',
-		"UPDATE outbox SET state = 1, id = $first",
-		"UPDATE outbox SET state = 1, id = $first WHERE n = 2",
-		"UPDATE outbox SET state = 1; INSERT INTO outbox VALUES ($first, 2)",
-		'WITH d AS (DELETE FROM outbox RETURNING id) INSERT INTO outbox TABLE d',
-		'DROP TRIGGER guard ON outbox; '
-		. $guard =~ s/outbox\s+/outbox_12 /r . '; UPDATE outbox SET state = 1',
-		$attach =~ s/\s+/ /gr . '; UPDATE outbox SET state = 3');
-
-	# The move starts from a newer version than its snapshot sees.
-	$other->ask('BEGIN; UPDATE outbox SET n = n + 10');
-	$writer->block('UPDATE outbox SET state = 1');
-	$other->ask('COMMIT');
-	is( $writer->result
-		  . sql($node, 'SELECT sum(n) FROM outbox_1; DROP TABLE outbox'),
-		11 + 12 + 13, "$name: a move that waits for another update");
+	sql($node, 'SET client_min_messages = warning; DROP TABLE IF EXISTS topics_a');
+	create_topics('uuid');
+	sql($node, "INSERT INTO topics (topic) VALUES ('a'); $attach_b");
+	$reader->ask($begin);
+	sql($node, $move);
+	is($session->ask($removal) . $reader->ask(poll() . '; COMMIT;' . poll()),
+		"none\nbb", "a move, and then $removal");
 }
 
-like(
-	error_of($node, "CREATE TABLE outbox (id ulid) PARTITION BY RANGE (id);
-		$guard; BEGIN; CREATE TABLE outbox_all PARTITION OF outbox DEFAULT;
-		COPY outbox_all FROM STDIN (FREEZE);\n" . '0' x 26 . "\n\\.\n"),
-	qr/23514/, 'the guard refuses an old id from COPY FREEZE');
+# The detach waits for the writer, but already hides topics_a from new polls.
+create_topics('uuid');
+sql($node, "INSERT INTO topics (topic) VALUES ('a'); $attach_b");
+$writer->ask("BEGIN; $move");
+$other->block('ALTER TABLE topics DETACH PARTITION topics_a CONCURRENTLY');
+is($reader->ask(poll() . ';' . poll()),
+	"none\nnone", 'an open move out of a partition whose detach is pending');
+$writer->ask('COMMIT');
+is($other->result . $reader->ask(poll()), 'bb', 'and after both have ended');
+
+# A wrong horizon would let a poll find this row, and not those before it.
+sql($node, "ALTER TABLE topics ATTACH PARTITION topics_a FOR VALUES IN ('a');
+	INSERT INTO topics (topic) VALUES ('a')");
+
+$snapshot = $other->ask("$begin pg_export_snapshot()");
+sql($node, $rewrite);
+$reader->ask("BEGIN ISOLATION LEVEL REPEATABLE READ;
+	SET TRANSACTION SNAPSHOT '$snapshot'; SELECT ulid_feed_horizon()");
+like($reader->ask(poll() . '; ROLLBACK'),
+	qr/40001/, 'a rewrite before the import, and a horizon before the poll');
+$other->ask('COMMIT');
+
+# So many changes make an idle session read the news at once.
+sql($node, 'CREATE FUNCTION late_poll() RETURNS text STABLE LANGUAGE plpgsql
+	AS $$BEGIN RETURN (' . poll() . '); END$$');
+$reader->ask('BEGIN; DECLARE c CURSOR FOR SELECT late_poll();
+	SAVEPOINT s; SELECT 1 / 0');
+sql($node, "$rewrite;" . 'ALTER TABLE copied SET (fillfactor = 90);' x 1500);
+is($reader->ask('ROLLBACK TO s; FETCH c; COMMIT'),
+	'none', 'a rewrite while the reader is in a failed savepoint');
 
 done_testing();

@@ -7,8 +7,8 @@
 #ifndef ULID_FEED_H
 #define ULID_FEED_H
 
-#include "access/htup.h"
 #include "nodes/pg_list.h"
+#include "storage/itemptr.h"
 #include "storage/lockdefs.h"
 #include "utils/snapshot.h"
 
@@ -22,7 +22,7 @@
 #define ULID_NO_HORIZON 0
 
 /* lease.c */
-extern Oid	ulid_lock_lease(Oid schema, LOCKMODE mode);
+extern Oid	ulid_lock_lease(Oid extension_schema, LOCKMODE mode);
 extern int64 ulid_read_lease(Oid sequence);
 extern void ulid_write_lease(Oid sequence, int64 ms);
 
@@ -48,13 +48,15 @@ extern List *ulid_open_snapshots(void);
 extern bool ulid_holds_lock(Oid relid, LOCKMODE mode);
 extern void ulid_watch_tables(void);
 extern bool ulid_plan_may_lack_partition(void);
-extern bool ulid_table_was_rewritten(List *snapshots, bool may_be_imported);
+extern bool ulid_table_lost_rows(List *snapshots);
 
 /* moves.c */
 typedef struct UlidMoves UlidMoves;
 
-extern UlidMoves *ulid_find_moves(Oid trigger, const char *column);
-extern bool ulid_row_was_moved(UlidMoves *moves, HeapTuple row, const Ulid *id);
+extern UlidMoves *ulid_find_moves(Oid trigger, const char *column,
+								  MemoryContext context);
+extern bool ulid_row_was_moved(UlidMoves *moves, Oid partition,
+							   ItemPointer place, const Ulid *id);
 extern bool ulid_partition_may_be_new(UlidMoves *moves, Oid partition);
 
 #endif							/* ULID_FEED_H */

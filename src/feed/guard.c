@@ -4,7 +4,6 @@
  */
 #include "postgres.h"
 
-#include "catalog/pg_am.h"
 #include "catalog/pg_type.h"
 #include "commands/trigger.h"
 #include "executor/spi.h"
@@ -83,17 +82,16 @@ update_is_safe(TriggerData *event, int attnum)
 	return ulid_is_covered(new_id);
 }
 
-/* The server keeps a trigger's FmgrInfo for one partition and one statement. */
+/*
+ * The server keeps a trigger's FmgrInfo for one partition, in the memory of one
+ * statement.
+ */
 static UlidMoves *
 get_moves(FmgrInfo *flinfo, Trigger *trigger)
 {
 	if (flinfo->fn_extra == NULL)
-	{
-		MemoryContext caller = MemoryContextSwitchTo(flinfo->fn_mcxt);
-
-		flinfo->fn_extra = ulid_find_moves(trigger->tgoid, trigger->tgargs[0]);
-		MemoryContextSwitchTo(caller);
-	}
+		flinfo->fn_extra = ulid_find_moves(trigger->tgoid, trigger->tgargs[0],
+										   flinfo->fn_mcxt);
 	return flinfo->fn_extra;
 }
 
@@ -110,13 +108,13 @@ insert_is_safe(TriggerData *event, int attnum, FmgrInfo *flinfo)
 	if (ulid_is_covered(id))
 		return true;
 
-	/* We can recognise a move only in the heap's own row headers. */
-	if (!event->tg_trigger->tgisclone ||
-		table->rd_rel->relam != HEAP_TABLE_AM_OID)
+	/* Only a partition's copy of a guard can see a move. */
+	if (!event->tg_trigger->tgisclone)
 		return false;
 
 	moves = get_moves(flinfo, event->tg_trigger);
-	if (!ulid_row_was_moved(moves, event->tg_trigtuple, id))
+	if (!ulid_row_was_moved(moves, RelationGetRelid(table),
+							&event->tg_trigtuple->t_self, id))
 		return false;
 
 	if (ulid_partition_may_be_new(moves, RelationGetRelid(table)))

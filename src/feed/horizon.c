@@ -172,8 +172,7 @@ new_horizon(Oid schema)
 	 * found to be over has told us of the tables that it changed.
 	 */
 	if (lowest != ULID_NO_HORIZON &&
-		(ulid_plan_may_lack_partition() ||
-		 ulid_table_was_rewritten(snapshots, IsolationUsesXactSnapshot())))
+		(ulid_plan_may_lack_partition() || ulid_table_lost_rows(snapshots)))
 	{
 		if (was_given)
 			withdraw_horizon();
@@ -222,7 +221,7 @@ caller_horizon(FmgrInfo *flinfo)
 	/* A later query with the same snapshot may have locked further tables. */
 	if (known->tick != ULID_NO_HORIZON &&
 		is_first_call(flinfo) &&
-		ulid_table_was_rewritten(list_make1(snapshot), false))
+		ulid_table_lost_rows(list_make1(snapshot)))
 		withdraw_horizon();
 
 	return known->tick;

@@ -6,23 +6,26 @@
  * it either where it was or where it is.  But the server reports the move to
  * the guard as an INSERT, with no word of where the row came from.
  *
- * So we look for the version that the row left behind.  The heap marks that as
- * moved to another partition, and records the transaction and the command that
- * moved it.  No MVCC snapshot is sure to see that version, because the UPDATE
- * may have waited for the transaction that wrote it.  We use SnapshotAny, and
- * nothing that we read reaches the user.
+ * So we compare the table before the statement with the table now.  The two
+ * snapshots differ only in how much of this transaction they see.  A version of
+ * a row that only the first sees is a departure, and one that only the second
+ * sees is an arrival.  An old id may arrive as often as it has departed.
+ *
+ * The scans themselves use SnapshotAny, which takes no predicate locks.
+ * Nothing that they read reaches the user.
  */
 #include "postgres.h"
 
 #include "access/genam.h"
 #include "access/relscan.h"
 #include "access/table.h"
+#include "access/tableam.h"
 #include "access/xact.h"
 #include "catalog/pg_am.h"
 #include "catalog/pg_index.h"
 #include "catalog/pg_inherits.h"
 #include "catalog/pg_trigger.h"
-#include "executor/tuptable.h"
+#include "lib/ilist.h"
 #include "miscadmin.h"
 #include "storage/bufmgr.h"
 #include "utils/fmgroids.h"
@@ -34,37 +37,51 @@
 #include "catalog.h"
 #include "feed/feed.h"
 
-/* A partition that rows may have left, and its index on the id */
+/* About this many searches of an index take as long as reading one page. */
+#define SEARCHES_PER_PAGE 4
+
+/* A partition that the statement may have written to */
 typedef struct Source
 {
 	Oid			relid;
-	AttrNumber	attnum;
-	Oid			index;
+	AttrNumber	attnum;			/* of the id */
+	Oid			index;			/* on the id, or InvalidOid */
 } Source;
 
-typedef struct MoveKey
-{
-	Ulid		id;
-	CommandId	command;
-} MoveKey;
-
-/*
- * The rows with one id that one command moved.  They are counted so that an
- * UPDATE cannot give several rows the id of one of them.
- */
+/* What the statement has done to the rows with one id */
 typedef struct Move
 {
-	MoveKey		key;
+	Ulid		id;				/* the hash key */
 	int			departures;
 	int			arrivals;
+
+	/* Where the last of the arrivals is */
+	Oid			partition;
+	ItemPointerData place;
 } Move;
 
+/* The guards of all a table's partitions share this for one statement. */
 struct UlidMoves
 {
+	dlist_node	link;			/* in all_moves */
+	MemoryContext context;		/* the statement's */
+	MemoryContextCallback on_reset;
+	CommandId	first_command;	/* the statement's own */
 	Oid			guarded_table;
-	List	   *indexed_sources;	/* those not yet counted in the hash */
-	HTAB	   *by_key;
+	char	   *column;
+
+	/* A trigger or a cascade can add to these, under a later command. */
+	List	   *sources;
+	CommandId	sources_command;
+	bool		all_have_index;
+	int64		pages;
+
+	int64		searches;		/* of indexes, since the last full reading */
+	HTAB	   *by_id;			/* the last count, or NULL */
 };
+
+/* There can be several, since a trigger can run statements of its own. */
+static dlist_head all_moves = DLIST_STATIC_INIT(all_moves);
 
 /*
  * Returns the table on which the user created the guard, of which a partition
@@ -110,55 +127,74 @@ find_index(Relation table, AttrNumber attnum)
 	return InvalidOid;
 }
 
-static Move *
-find_move(UlidMoves *moves, const Ulid *id, CommandId command)
+static void
+add_source(UlidMoves *moves, Oid relid)
 {
-	MoveKey		key = {.id = *id,.command = command};
-	Move	   *move;
-	bool		found;
+	Relation	table = table_open(relid, NoLock);
+	Source	   *source = MemoryContextAlloc(moves->context, sizeof(Source));
+	MemoryContext caller;
 
-	move = hash_search(moves->by_key, &key, HASH_ENTER, &found);
+	source->relid = relid;
+	source->attnum = get_attnum(relid, moves->column);
+	source->index = find_index(table, source->attnum);
+	if (!OidIsValid(source->index))
+		moves->all_have_index = false;
+	moves->pages += RelationGetNumberOfBlocks(table);
+	table_close(table, NoLock);
+
+	caller = MemoryContextSwitchTo(moves->context);
+	moves->sources = lappend(moves->sources, source);
+	MemoryContextSwitchTo(caller);
+}
+
+/* Brings the list of the partitions that may have been written up to date. */
+static void
+find_sources(UlidMoves *moves)
+{
+	ListCell   *cell;
+
+	if (moves->sources_command == GetCurrentCommandId(false))
+		return;
+
+	list_free_deep(moves->sources);
+	moves->sources = NIL;
+	moves->sources_command = GetCurrentCommandId(false);
+	moves->all_have_index = true;
+	moves->pages = 0;
+
+	foreach(cell, find_all_inheritors(moves->guarded_table, NoLock, NULL))
+	{
+		Oid			relid = lfirst_oid(cell);
+
+		/* A statement has this lock on each partition that it writes to. */
+		if (ulid_holds_lock(relid, RowExclusiveLock) &&
+			get_rel_relkind(relid) == RELKIND_RELATION)
+			add_source(moves, relid);
+	}
+}
+
+static Move *
+enter_move(UlidMoves *moves, const Ulid *id)
+{
+	bool		found;
+	Move	   *move = hash_search(moves->by_id, id, HASH_ENTER, &found);
+
 	if (!found)
 	{
 		move->departures = 0;
 		move->arrivals = 0;
+		move->partition = InvalidOid;
 	}
 	return move;
 }
 
 /*
- * Returns the command of this transaction that moved the scan's current row to
- * another partition, or else InvalidCommandId.
- */
-static CommandId
-moving_command(SysScanDesc scan, HeapTuple row)
-{
-	Buffer		buffer = ((BufferHeapTupleTableSlot *) scan->slot)->buffer;
-	HeapTupleHeader header = row->t_data;
-	CommandId	command = InvalidCommandId;
-
-	/* Another transaction could be changing the header. */
-	Assert(TTS_IS_BUFFERTUPLE(scan->slot));
-	LockBuffer(buffer, BUFFER_LOCK_SHARE);
-	if (HeapTupleHeaderIndicatesMovedPartitions(header))
-	{
-		TransactionId mover = HeapTupleHeaderGetUpdateXid(header);
-
-		if (TransactionIdIsCurrentTransactionId(mover))
-			command = HeapTupleHeaderGetCmax(header);
-	}
-	LockBuffer(buffer, BUFFER_LOCK_UNLOCK);
-
-	return command;
-}
-
-/*
- * Counts the rows that this transaction has moved out of a partition.  Given a
- * move, it counts only that one's, through the index.  Given NULL, it reads the
- * whole partition and counts them all.
+ * Counts one partition's departures and arrivals.  Given an id, it counts only
+ * that one's, through the index.  Given NULL, it reads the whole partition.
  */
 static void
-count_departures(UlidMoves *moves, const Source *source, Move *only)
+count_in_source(UlidMoves *moves, const Source *source, const Ulid *only,
+				Snapshot before, Snapshot after)
 {
 	Relation	table = table_open(source->relid, NoLock);
 	ScanKeyData key;
@@ -168,7 +204,7 @@ count_departures(UlidMoves *moves, const Source *source, Move *only)
 	{
 		/* All three types that can be guarded are equal as uuids are. */
 		ScanKeyInit(&key, source->attnum, BTEqualStrategyNumber, F_UUID_EQ,
-					UlidPGetDatum(&only->key.id));
+					PointerGetDatum(only));
 		scan = systable_beginscan(table, source->index, true, SnapshotAny,
 								  1, &key);
 	}
@@ -176,110 +212,168 @@ count_departures(UlidMoves *moves, const Source *source, Move *only)
 		scan = systable_beginscan(table, InvalidOid, false, SnapshotAny,
 								  0, NULL);
 
-	for (;;)
+	while (HeapTupleIsValid(systable_getnext(scan)))
 	{
-		HeapTuple	row = systable_getnext(scan);
-		CommandId	command;
+		TupleTableSlot *row = scan->slot;
+		bool		was_there;
+		bool		is_there;
 		Datum		id;
 		bool		isnull;
+		Move	   *move;
 
 		CHECK_FOR_INTERRUPTS();
-		if (!HeapTupleIsValid(row))
-			break;
-
-		command = moving_command(scan, row);
-		if (command == InvalidCommandId)
-			continue;
-		if (only != NULL && command != only->key.command)
+		was_there = table_tuple_satisfies_snapshot(table, row, before);
+		is_there = table_tuple_satisfies_snapshot(table, row, after);
+		if (was_there == is_there)
 			continue;
 
-		id = slot_getattr(scan->slot, source->attnum, &isnull);
-		if (!isnull)
-			find_move(moves, DatumGetUlidP(id), command)->departures++;
+		id = slot_getattr(row, source->attnum, &isnull);
+		if (isnull)
+			continue;
+
+		move = enter_move(moves, DatumGetUlidP(id));
+		if (was_there)
+			move->departures++;
+		else
+		{
+			move->arrivals++;
+			move->partition = source->relid;
+			move->place = row->tts_tid;
+		}
 	}
 
 	systable_endscan(scan);
 	table_close(table, NoLock);
 }
 
-/*
- * A partition with an index on the id is kept, to be searched for each row.
- * One without is read now, so that moving many rows does not read it many
- * times.
- */
+/* Counts afresh, for one id or else for all. */
 static void
-add_source(UlidMoves *moves, Oid relid, const char *column)
+count_moves(UlidMoves *moves, const Ulid *only)
 {
-	Relation	table = table_open(relid, NoLock);
-
-	if (table->rd_rel->relkind == RELKIND_RELATION &&
-		table->rd_rel->relam == HEAP_TABLE_AM_OID)
-	{
-		Source	   *source = palloc(sizeof(Source));
-
-		source->relid = relid;
-		source->attnum = get_attnum(relid, column);
-		source->index = find_index(table, source->attnum);
-		if (OidIsValid(source->index))
-			moves->indexed_sources = lappend(moves->indexed_sources, source);
-		else
-			count_departures(moves, source, NULL);
-	}
-	table_close(table, NoLock);
-}
-
-/*
- * Prepares to recognise the rows that have moved into the partition that has
- * this guard.  The result is allocated in the current memory context.  It knows
- * only of the moves made so far, which is enough for a batch of AFTER triggers.
- */
-UlidMoves *
-ulid_find_moves(Oid trigger, const char *column)
-{
-	UlidMoves  *moves = palloc0(sizeof(UlidMoves));
+	/*
+	 * The statement's own snapshot will not do.  An UPDATE that has waited
+	 * for another transaction moves a version that is newer than that.
+	 */
+	Snapshot	latest = RegisterSnapshot(GetLatestSnapshot());
+	SnapshotData before = *latest;
+	SnapshotData after = *latest;
 	HASHCTL		control;
 	ListCell   *cell;
 
-	control.keysize = sizeof(MoveKey);
+	/* A snapshot sees what this transaction did in commands below curcid. */
+	before.curcid = moves->first_command;
+	after.curcid = GetCurrentCommandId(false) + 1;
+
+	hash_destroy(moves->by_id);
+	control.keysize = sizeof(Ulid);
 	control.entrysize = sizeof(Move);
-	control.hcxt = CurrentMemoryContext;
-	moves->by_key = hash_create("ulid feed moves", 16, &control,
-								HASH_ELEM | HASH_BLOBS | HASH_CONTEXT);
-	moves->guarded_table = find_guarded_table(trigger);
+	control.hcxt = moves->context;
+	moves->by_id = hash_create("ulid feed moves", 1, &control,
+							   HASH_ELEM | HASH_BLOBS | HASH_CONTEXT);
 
-	foreach(cell, find_all_inheritors(moves->guarded_table, NoLock, NULL))
-	{
-		Oid			relid = lfirst_oid(cell);
-
-		/* An UPDATE has this lock on each partition that it takes rows from. */
-		if (ulid_holds_lock(relid, RowExclusiveLock))
-			add_source(moves, relid, column);
-	}
-	return moves;
+	foreach(cell, moves->sources)
+		count_in_source(moves, lfirst(cell), only, &before, &after);
+	UnregisterSnapshot(latest);
 }
 
 /*
- * Did the command that inserted this row move a row with the same id out of the
- * guarded table's partitions?  Ask only once for each row.
+ * Makes a count that includes this id.  Searching every partition's index suits
+ * a few rows.  Once that has cost as much as reading the partitions in full, we
+ * do so, and that one count serves the remaining rows.
  */
-bool
-ulid_row_was_moved(UlidMoves *moves, HeapTuple row, const Ulid *id)
+static void
+recount(UlidMoves *moves, const Ulid *id)
+{
+	find_sources(moves);
+	if (moves->all_have_index &&
+		moves->searches < moves->pages * SEARCHES_PER_PAGE)
+	{
+		count_moves(moves, id);
+		moves->searches += list_length(moves->sources);
+	}
+	else
+	{
+		count_moves(moves, NULL);
+		moves->searches = 0;
+	}
+}
+
+/*
+ * Did the last count see this very row arrive?  If not, the row may be newer
+ * than the count, as when ON UPDATE CASCADE has moved it.
+ */
+static bool
+was_counted(UlidMoves *moves, Oid partition, ItemPointer place, const Ulid *id)
 {
 	Move	   *move;
-	ListCell   *cell;
 
-	/* A row from COPY FREEZE names no transaction, and so no command. */
-	if (HeapTupleHeaderXminFrozen(row->t_data))
+	if (moves->by_id == NULL)
 		return false;
 
-	move = find_move(moves, id, HeapTupleHeaderGetCmin(row->t_data));
-	if (move->arrivals == 0)
+	move = enter_move(moves, id);
+	return move->partition == partition &&
+		ItemPointerEquals(&move->place, place);
+}
+
+static void
+forget_moves(void *arg)
+{
+	UlidMoves  *moves = arg;
+
+	dlist_delete(&moves->link);
+}
+
+/*
+ * Prepares to recognise the rows that the current statement has moved.  The
+ * result lasts as long as the context, which must be that of the statement.
+ *
+ * An AFTER trigger runs under its statement's snapshot.  A deferred one gets a
+ * later snapshot, so it finds no departure and refuses the move.
+ */
+UlidMoves *
+ulid_find_moves(Oid trigger, const char *column, MemoryContext context)
+{
+	Oid			guarded_table = find_guarded_table(trigger);
+	CommandId	first_command = GetActiveSnapshot()->curcid;
+	UlidMoves  *moves;
+	dlist_iter	iter;
+
+	dlist_foreach(iter, &all_moves)
 	{
-		foreach(cell, moves->indexed_sources)
-			count_departures(moves, lfirst(cell), move);
+		moves = dlist_container(UlidMoves, link, iter.cur);
+		if (moves->context == context &&
+			moves->first_command == first_command &&
+			moves->guarded_table == guarded_table &&
+			strcmp(moves->column, column) == 0)
+			return moves;
 	}
-	move->arrivals++;
-	return move->arrivals <= move->departures;
+
+	moves = MemoryContextAllocZero(context, sizeof(UlidMoves));
+	moves->context = context;
+	moves->first_command = first_command;
+	moves->guarded_table = guarded_table;
+	moves->column = MemoryContextStrdup(context, column);
+	moves->sources_command = InvalidCommandId;
+
+	moves->on_reset.func = forget_moves;
+	moves->on_reset.arg = moves;
+	MemoryContextRegisterResetCallback(context, &moves->on_reset);
+	dlist_push_head(&all_moves, &moves->link);
+	return moves;
+}
+
+/* Does the row that was inserted here replace one that had the same id? */
+bool
+ulid_row_was_moved(UlidMoves *moves, Oid partition, ItemPointer place,
+				   const Ulid *id)
+{
+	Move	   *move;
+
+	if (!was_counted(moves, partition, place, id))
+		recount(moves, id);
+
+	move = enter_move(moves, id);
+	return move->departures > 0 && move->arrivals <= move->departures;
 }
 
 /*

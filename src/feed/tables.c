@@ -2,7 +2,7 @@
  * tables.c
  *	  Changes to a table that hide its rows from a reader's query.
  *
- * The horizon says which rows a snapshot counts as committed.  There are two
+ * The horizon says which rows a snapshot counts as committed.  There are three
  * ways in which a query can fail to find such a row:
  *
  * - ATTACH PARTITION does not wait for readers.  A plan that was made before it
@@ -10,6 +10,10 @@
  *
  * - A rewrite by ALTER TABLE gives every row a new xmin, as does replacing a
  *	 table by a copy.  To an older snapshot, the table then looks empty.
+ *
+ * - An UPDATE moves a row, and its old partition is then dropped or detached.
+ *	 An older snapshot sees the row only there, where the plan does not look.
+ *	 DETACH CONCURRENTLY hides the partition even while that UPDATE is open.
  *
  * We do not know which table is the feed, so we consider every table that this
  * transaction has locked.  The server's invalidation messages tell us which of
@@ -28,6 +32,7 @@
 #include "storage/sinval.h"
 #include "utils/fmgroids.h"
 #include "utils/inval.h"
+#include "utils/lsyscache.h"
 #include "utils/snapmgr.h"
 
 #include "catalog.h"
@@ -48,6 +53,13 @@ static Changes changed;
 
 /* What of that changed while this transaction had it locked */
 static Changes changed_under_lock;
+
+/* This counts the changes that the session has heard of, from 1. */
+static uint64 change_count = 1;
+
+/* The tables with a partition whose detach is pending, as of that count */
+static Changes detaching;
+static uint64 detaching_as_of;
 
 /* Does this transaction hold exactly this lock on the relation? */
 bool
@@ -94,8 +106,13 @@ assume_all_changed(void)
 static void
 note_change(Datum arg, Oid relid)
 {
-	/* News at the start of a transaction precedes its plans and snapshots. */
-	if (!IsTransactionState())
+	change_count++;
+
+	/*
+	 * News at the start of a transaction precedes its plans and snapshots.
+	 * But those can outlive a subtransaction that has failed.
+	 */
+	if (!IsTransactionState() && !IsSubTransaction())
 		return;
 
 	if (!OidIsValid(relid))
@@ -243,28 +260,116 @@ has_newer_file(Oid relid, Snapshot snapshot)
 }
 
 /*
- * Could a table that a query has locked look empty to one of these snapshots?
- *
- * Set may_be_imported if a snapshot could be from SET TRANSACTION SNAPSHOT.  It
- * can then be older than the changes that this transaction has heard of.
+ * Returns the tables that have a partition whose detach is pending.  That can
+ * have begun before this transaction, so it need not be among our changes.
  */
+static const Changes *
+find_detaching(void)
+{
+	uint64		count = change_count;
+	ScanKeyData key;
+	ListCell   *cell;
+
+	if (detaching_as_of == count)
+		return &detaching;
+
+	detaching.is_incomplete = false;
+	detaching.count = 0;
+	ScanKeyInit(&key, Anum_pg_inherits_inhdetachpending, BTEqualStrategyNumber,
+				F_BOOLEQ, BoolGetDatum(true));
+	foreach(cell, ulid_scan_catalog(InheritsRelationId, InvalidOid, 1, &key))
+	{
+		HeapTuple	row = lfirst(cell);
+
+		add_change(&detaching, ((Form_pg_inherits) GETSTRUCT(row))->inhparent);
+	}
+	detaching_as_of = count;
+	return &detaching;
+}
+
+/* Is the table a partition of this parent now, with no detach pending? */
+static bool
+is_attached(Oid partition, Oid parent)
+{
+	List	   *rows = ulid_rows_of(InheritsRelationId,
+									InheritsRelidSeqnoIndexId,
+									Anum_pg_inherits_inhrelid, partition);
+	Form_pg_inherits link;
+
+	if (rows == NIL)
+		return false;
+
+	link = (Form_pg_inherits) GETSTRUCT((HeapTuple) linitial(rows));
+	return link->inhparent == parent && !link->inhdetachpending;
+}
+
+/* Has a partition that the snapshot knows left the table, or begun to? */
+static bool
+has_lost_partition(Oid relid, Snapshot snapshot)
+{
+	SnapshotData others = *snapshot;
+	bool		has_lost = false;
+	Relation	catalog;
+	ScanKeyData key;
+	SysScanDesc scan;
+
+	if (get_rel_relkind(relid) != RELKIND_PARTITIONED_TABLE)
+		return false;
+
+	/* A partition that this transaction itself has dropped counts too. */
+	others.curcid = FirstCommandId;
+
+	catalog = table_open(InheritsRelationId, AccessShareLock);
+	ScanKeyInit(&key, Anum_pg_inherits_inhparent, BTEqualStrategyNumber,
+				F_OIDEQ, ObjectIdGetDatum(relid));
+	scan = systable_beginscan(catalog, InheritsParentIndexId, true, &others,
+							  1, &key);
+	while (!has_lost)
+	{
+		HeapTuple	row = systable_getnext(scan);
+		Form_pg_inherits link;
+
+		if (!HeapTupleIsValid(row))
+			break;
+
+		link = (Form_pg_inherits) GETSTRUCT(row);
+		has_lost = !is_attached(link->inhrelid, relid);
+	}
+	systable_endscan(scan);
+	table_close(catalog, AccessShareLock);
+	return has_lost;
+}
+
+/* Could a table that a query has locked lack rows for one of the snapshots? */
 bool
-ulid_table_was_rewritten(List *snapshots, bool may_be_imported)
+ulid_table_lost_rows(List *snapshots)
 {
 	List	   *relids;
 	ListCell   *relid_cell;
 	ListCell   *snapshot_cell;
 
-	if (may_be_imported)
+	/*
+	 * A snapshot from SET TRANSACTION SNAPSHOT can be older than the changes
+	 * that this transaction has heard of.
+	 */
+	if (IsolationUsesXactSnapshot())
 		relids = all_locked_relations();
 	else
-		relids = locked_relations_in(&changed);
+	{
+		relids = locked_relations_in(find_detaching());
+		relids = list_concat(relids, locked_relations_in(&changed));
+	}
 
 	foreach(relid_cell, relids)
 	{
+		Oid			relid = lfirst_oid(relid_cell);
+
 		foreach(snapshot_cell, snapshots)
 		{
-			if (has_newer_file(lfirst_oid(relid_cell), lfirst(snapshot_cell)))
+			Snapshot	snapshot = lfirst(snapshot_cell);
+
+			if (has_newer_file(relid, snapshot) ||
+				has_lost_partition(relid, snapshot))
 				return true;
 		}
 	}
