@@ -104,6 +104,9 @@ BEGIN
 	SET LOCAL search_path = pg_catalog, pg_temp;
 	SELECT extnamespace INTO home FROM pg_extension WHERE extname = 'ulid';
 	lease_name := format('%s.ulid_feed_lease', home);
+	IF home = 'pg_catalog'::regnamespace THEN
+		lease_name := 'public.ulid_feed_lease';
+	END IF;
 	lease := to_regclass(lease_name);
 
 	has_feed := EXISTS (
@@ -127,15 +130,17 @@ BEGIN
 		EXECUTE format('ALTER SEQUENCE %s OWNER TO %s', lease_name,
 			(SELECT datdba::regrole FROM pg_database
 				WHERE datname = current_database()));
+
+		-- PUBLIC keeps its SELECT, on which a backup's role may rely.  A REVOKE
+		-- in this script records initial privileges, which would spoil dumps.
+		-- Leaving the extension erases those, so it has to come second.
+		EXECUTE format('REVOKE ALL ON %s FROM pg_database_owner', lease_name);
 		EXECUTE format('ALTER EXTENSION ulid DROP SEQUENCE %s', lease_name);
 
 		IF has_feed OR pg_sequence_last_value(lease) IS NOT NULL OR EXISTS (
 			SELECT FROM pg_depend
 			WHERE refclassid = 'pg_class'::regclass AND refobjid = lease)
 		THEN
-			-- PUBLIC keeps its SELECT, on which a backup's role may rely.
-			EXECUTE format('REVOKE ALL ON %s FROM pg_database_owner',
-				lease_name);
 			EXECUTE format('COMMENT ON SEQUENCE %s IS NULL', lease_name);
 		ELSE
 			EXECUTE format('DROP SEQUENCE %s', lease_name);

@@ -54,6 +54,21 @@ my $writer = Session->new($node);
 my $cleaner = Session->new($node);
 
 is($writer->ask($is_ahead), 't', 'the lease is ahead of the ids');
+
+# The lock makes the renewal fail, as a cancel could.
+my $failing = Session->new($node);
+
+$cleaner->ask("SELECT setval('ulid_feed_lease', 0);
+	BEGIN; ALTER SEQUENCE ulid_feed_lease CACHE 1");
+like(
+	$failing->ask('BEGIN; SET LOCAL lock_timeout = 10;
+		SAVEPOINT s; SELECT gen_feed_ulid(); ROLLBACK TO s'),
+	qr/55P03/, 'a renewal fails in a savepoint');
+$cleaner->ask('COMMIT');
+is(error_of($node, "SET lock_timeout = '5s'; $is_ahead"),
+	'', 'and holds up no other writer');
+$failing->ask('ROLLBACK');
+
 $cleaner->ask('ALTER SEQUENCE ulid_feed_lease SET UNLOGGED');
 like($writer->ask($is_ahead), qr/unlogged/, 'it is made unlogged');
 
@@ -86,5 +101,20 @@ is( sql($node, "$old CREATE TABLE outbox (id ulid DEFAULT gen_feed_ulid());
 		INSERT INTO outbox DEFAULT VALUES; COMMIT; $update $is_ahead", 'old'),
 	"owner\nt",
 	"a feed works before the update, which gives the database's owner one");
+
+sql($node, $update, 'old');
+is( sql($node, "SELECT count(*) FROM pg_init_privs
+		WHERE objoid = 'ulid_feed_lease'::regclass", 'old'),
+	0, 'it has no initial privileges, which a dump would rely on');
+
+# Nobody can create a sequence in pg_catalog.
+sql($node, 'CREATE DATABASE system');
+is( error_of($node, "CREATE EXTENSION ulid SCHEMA pg_catalog VERSION '1.2';
+		CREATE TABLE outbox (id ulid DEFAULT gen_feed_ulid());
+		$update INSERT INTO outbox DEFAULT VALUES", 'system'),
+	'', 'a feed in pg_catalog survives the update');
+like(
+	error_of($node, "DROP SEQUENCE ulid_feed_lease; $is_ahead", 'system'),
+	qr/HINT: .*\Q$create\E/, 'and keeps its lease in public');
 
 done_testing();

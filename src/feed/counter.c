@@ -25,6 +25,7 @@
 #include "storage/procarray.h"
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
+#include "utils/resowner.h"
 #include "utils/syscache.h"
 
 #include "core/ordered.h"
@@ -53,7 +54,7 @@ typedef struct Counters
 /* The counter of this session's database */
 static Counter *counter;
 
-/* The extension's schema, and the sequence that this session last read there */
+/* The extension's schema, and the sequence that this session last read */
 static Oid	lease_schema;
 static Oid	known_sequence;
 
@@ -219,20 +220,32 @@ catalog_predates_lease(Oid schema)
 }
 
 /*
- * Prepares for ulid_advance_counter() in this transaction.  The sequence in the
- * extension's schema stays locked in the given mode.
+ * Prepares for ulid_advance_counter() in this transaction.  The schema is the
+ * extension's.  The sequence stays locked in the given mode.
  */
 void
 ulid_open_counter(Oid schema, LOCKMODE mode)
 {
+	ResourceOwner owner = CurrentResourceOwner;
+	Oid			sequence;
+
 	if (counter == NULL)
 		counter = attach_counter();
 
 	if (!OidIsValid(known_sequence) && catalog_predates_lease(schema))
 		return;
 
+	/*
+	 * Like a writer's note, this lock must outlast a rollback to a savepoint.
+	 * The lock for renewing must not, or an error there would block the feed.
+	 * After an error, the server restores the resource owner.
+	 */
+	CurrentResourceOwner = TopTransactionResourceOwner;
+	sequence = ulid_lock_lease(schema, mode);
+	CurrentResourceOwner = owner;
+
 	lease_schema = schema;
-	if (ulid_lock_lease(schema, mode) != known_sequence)
+	if (sequence != known_sequence)
 		renew_lease(ulid_clock_us());
 }
 

@@ -12,7 +12,9 @@
 
 #include "access/xact.h"
 #include "access/xlog.h"
+#include "catalog/namespace.h"
 #include "catalog/pg_class.h"
+#include "catalog/pg_namespace.h"
 #include "catalog/pg_sequence.h"
 #include "miscadmin.h"
 #include "storage/lmgr.h"
@@ -77,10 +79,20 @@ lock_by_name(Oid schema, LOCKMODE mode)
 	}
 }
 
+/* Nobody can create a sequence in pg_catalog, and no dump would include it. */
+static Oid
+schema_of_lease(Oid extension_schema)
+{
+	if (extension_schema == PG_CATALOG_NAMESPACE)
+		return get_namespace_oid("public", false);
+	return extension_schema;
+}
+
 /* Locks and returns the sequence, or fails if there is none that is fit. */
 Oid
-ulid_lock_lease(Oid schema, LOCKMODE mode)
+ulid_lock_lease(Oid extension_schema, LOCKMODE mode)
 {
+	Oid			schema = schema_of_lease(extension_schema);
 	Oid			relid = lock_by_name(schema, mode);
 	const char *defect;
 

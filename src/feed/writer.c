@@ -6,7 +6,6 @@
 
 #include "access/xact.h"
 #include "utils/lsyscache.h"
-#include "utils/resowner.h"
 
 #include "core/ordered.h"
 #include "feed/feed.h"
@@ -35,19 +34,12 @@ is_writing(void)
 static void
 begin_writing(Oid schema, int64 us)
 {
-	ResourceOwner owner = CurrentResourceOwner;
 	uint64		xid;
 
 	ulid_open_notes("gen_feed_ulid()");
 
-	/*
-	 * A RowShareLock on the lease shows in pg_locks who holds a feed back.
-	 * Like the note, it has to outlast a rollback to a savepoint.  After an
-	 * error, the server restores the resource owner.
-	 */
-	CurrentResourceOwner = TopTransactionResourceOwner;
+	/* This lock on the lease shows in pg_locks who holds a feed back. */
 	ulid_open_counter(schema, RowShareLock);
-	CurrentResourceOwner = owner;
 
 	xid = U64FromFullTransactionId(GetTopFullTransactionId());
 	ulid_leave_note(xid, ulid_advance_counter(us, 0));
