@@ -23,12 +23,15 @@ my $version = "SELECT extversion FROM pg_extension WHERE extname = 'ulid'";
 my ($current) = slurp_file('ulid.control') =~ /^default_version = '(.*)'/m;
 
 # The manual's steps
-my ($create_lease, $update) = examples('docs/install.md', 'sql', 'Updating');
+my ($create_lease, $share_notes, $update, $blockers) =
+  examples('docs/install.md', 'sql', 'Updating');
 my ($restore_in_public, $restore_anywhere) =
   examples('docs/install.md', 'sh', 'Restoring an older dump');
 
+# Initial privileges would spoil a dump, so a sequence with those is not listed.
 my $lease_owner = "SELECT relowner::regrole FROM pg_class
-	WHERE relname = 'ulid_feed_lease'";
+	WHERE relname = 'ulid_feed_lease'
+		AND oid NOT IN (SELECT objoid FROM pg_init_privs)";
 my $write = 'INSERT INTO outbox DEFAULT VALUES';
 
 sub has_feeds
@@ -157,6 +160,18 @@ sub check_dumps
 	restore_by_manual($node, $restore_in_public, "$folder/postgres", 'feed');
 	is( sql($node, "SELECT gen_feed_ulid() > max(id) FROM outbox", 'feed'),
 		't', "$released: the restored feed goes on");
+
+	# As in the output of pg_dumpall, one database follows another.
+	for my $database (qw(first second))
+	{
+		append_to_file("$folder/all_$released",
+			"CREATE DATABASE $database;\n\\connect $database\n"
+			  . slurp_file("$folder/postgres"));
+	}
+	restore_by_manual($node, $restore_anywhere =~ s/-1 -v ON_ERROR_STOP=1//r,
+		"$folder/all_$released", 'several');
+	is( sql($node, "SELECT gen_feed_ulid() > max(id) FROM outbox", 'second'),
+		't', "$released: so does one in a dump's second database");
 	return;
 }
 
@@ -218,6 +233,12 @@ sub check_mixed_sessions
 			't', "$released: a writer with the $library library holds it back");
 		$writer->ask('COMMIT');
 	}
+
+	my $pid = $new->ask('BEGIN; SELECT pg_backend_pid()
+		WHERE ulid_feed_horizon() IS NOT NULL');
+	like($old->ask($blockers), qr/^$pid\|/m,
+		"$released: the manual's query finds a reader that the update waits for");
+	$new->ask('COMMIT');
 	return;
 }
 
@@ -236,6 +257,7 @@ sub check_live_update
 		return;
 	}
 
+	sql($node, $share_notes) if $released ge '1.3';
 	is($old->ask("$write; SELECT ulid_feed_horizon() IS NOT NULL"),
 		't', "$released: the feed is in use");
 	my $writers = start_writers($node);
