@@ -8,8 +8,7 @@
  *
  * The trigger runs at the end of everyone's CREATE TABLE and ALTER TABLE, even
  * on tables without ids.  It must cost those little and ask no privilege of them,
- * so it reads the parse tree and the server's caches.  It runs a query only for a
- * change of a column's type.
+ * so it reads the parse tree and the server's caches.
  */
 #include "postgres.h"
 
@@ -18,6 +17,8 @@
 #include "catalog/pg_inherits.h"
 #include "commands/event_trigger.h"
 #include "executor/spi.h"
+#include "miscadmin.h"
+#include "storage/lock.h"
 #include "utils/acl.h"
 #include "utils/guc.h"
 #include "utils/lsyscache.h"
@@ -26,6 +27,16 @@
 #include "event_trigger.h"
 
 PG_FUNCTION_INFO_V1(ulid_check_ddl);
+
+/* A statement holds this lock on a table that it has created or retyped. */
+static bool
+is_locked_exclusively(Oid relid)
+{
+	LOCKTAG		tag;
+
+	SET_LOCKTAG_RELATION(tag, MyDatabaseId, relid);
+	return ulid_lock_is_held(&tag, AccessExclusiveLock);
+}
 
 /* A change of type reaches all of the table's partitions and children. */
 static void
@@ -63,8 +74,8 @@ check_retyped_type(Oid type, List *attributes)
 
 /*
  * Return the relations that the statement has altered, as the server recorded
- * them.  To look the statement's name up again would find nothing if its schema
- * has been renamed meanwhile, which takes no lock on the table.
+ * them.  This is the second choice: it needs a privilege that can be revoked, and
+ * the server records nothing inside REFRESH MATERIALIZED VIEW.
  */
 static List *
 altered_relations(void)
@@ -115,20 +126,29 @@ retyped_columns(const AlterTableStmt *statement)
 static void
 check_alter_table(const AlterTableStmt *statement)
 {
+	Oid			named = RangeVarGetRelid(statement->relation, NoLock, true);
 	List	   *columns = retyped_columns(statement);
+	List	   *relids;
 	ListCell   *cell;
 
 	if (columns == NIL)
 	{
-		Oid			relid = RangeVarGetRelid(statement->relation, NoLock, true);
-
 		/* The trigger also fires when IF EXISTS has found nothing. */
-		if (OidIsValid(relid))
-			ulid_refuse_string_keys(relid);
+		if (OidIsValid(named))
+			ulid_refuse_string_keys(named);
 		return;
 	}
 
-	foreach(cell, altered_relations())
+	/*
+	 * Renaming a schema takes no lock on its tables, so by now the name may
+	 * lead to another table, or to none.
+	 */
+	if (OidIsValid(named) && is_locked_exclusively(named))
+		relids = list_make1_oid(named);
+	else
+		relids = altered_relations();
+
+	foreach(cell, relids)
 	{
 		Oid			relid = lfirst_oid(cell);
 
@@ -148,8 +168,21 @@ check_create_table(const CreateStmt *statement, Oid schema)
 {
 	Oid			relid = get_relname_relid(statement->relation->relname, schema);
 
-	if (OidIsValid(relid))
+	/*
+	 * A table that IF NOT EXISTS has found is not locked, and has not
+	 * changed.
+	 */
+	if (OidIsValid(relid) && is_locked_exclusively(relid))
 		ulid_refuse_string_keys(relid);
+}
+
+/* Return a new table's schema, or InvalidOid if that was renamed meanwhile. */
+static Oid
+schema_of_new_table(const CreateStmt *statement)
+{
+	if (statement->relation->schemaname != NULL)
+		return LookupNamespaceNoError(statement->relation->schemaname);
+	return RangeVarGetCreationNamespace(statement->relation);
 }
 
 /* CREATE SCHEMA can create tables, and the trigger fires only once for it. */
@@ -191,9 +224,8 @@ ulid_check_ddl(PG_FUNCTION_ARGS)
 	else if (IsA(statement, CreateStmt))
 	{
 		CreateStmt *create = (CreateStmt *) statement;
-		Oid			schema = RangeVarGetCreationNamespace(create->relation);
 
-		check_create_table(create, schema);
+		check_create_table(create, schema_of_new_table(create));
 	}
 	PG_RETURN_VOID();
 }

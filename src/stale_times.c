@@ -23,7 +23,6 @@
 #include "catalog/pg_type.h"
 #include "miscadmin.h"
 #include "utils/builtins.h"
-#include "utils/guc.h"
 #include "utils/lsyscache.h"
 #include "utils/rel.h"
 #include "utils/ruleutils.h"
@@ -184,14 +183,14 @@ refuse_change(Oid relid, const char *column)
  * Setting the expression that a column has already makes the server rewrite the
  * table and rebuild what depends on the column.  One statement sets them all,
  * since a constraint may compare two.  It fires the event trigger again, but
- * changes no type, so it leads no further.
+ * changes no type, so it leads no further.  It is printed and run under the
+ * caller's own search_path, which the table's checks and other triggers may need.
  */
 void
 ulid_mend_stale_times(List *tables, List *columns)
 {
 	Oid			top = linitial_oid(tables);
 	StringInfoData commands;
-	int			settings;
 	ListCell   *cell;
 
 	/* Until the database is updated, no plan relies on a generated time. */
@@ -199,7 +198,6 @@ ulid_mend_stale_times(List *tables, List *columns)
 		return;
 
 	initStringInfo(&commands);
-	settings = ulid_restrict_search_path();
 	foreach(cell, columns)
 	{
 		const char *column = lfirst(cell);
@@ -218,5 +216,4 @@ ulid_mend_stale_times(List *tables, List *columns)
 
 	if (commands.len > 0)
 		ulid_run(psprintf("ALTER TABLE %s %s", ulid_quoted_name(top), commands.data));
-	AtEOXact_GUC(false, settings);
 }

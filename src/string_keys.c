@@ -122,7 +122,10 @@ constraints_with_triggers(Oid relid)
 	Relation	rel = RelationIdGetRelation(relid);
 	List	   *constraints = NIL;
 
-	/* CREATE TABLE IF NOT EXISTS holds no lock on a table that it finds. */
+	/*
+	 * After a schema was renamed, the name can lead to a table that is not
+	 * locked.
+	 */
 	if (rel == NULL)
 		return NIL;
 

@@ -138,6 +138,27 @@ check_widening(
 	'ALTER TABLE hardened ALTER at TYPE timestamptz');
 sql($node, 'ALTER FUNCTION ulid_to_timestamptz(ulid) RESET ALL');
 
+sql($node, q{
+	CREATE TABLE audit (tag text);
+	GRANT INSERT ON audit TO owner;
+	CREATE FUNCTION audit() RETURNS event_trigger LANGUAGE plpgsql
+		AS 'BEGIN INSERT INTO audit VALUES (tg_tag); END';
+	CREATE EVENT TRIGGER audit ON ddl_command_end EXECUTE FUNCTION audit();
+	REVOKE EXECUTE ON FUNCTION pg_event_trigger_ddl_commands() FROM PUBLIC});
+check_widening(
+	'beside a trigger that needs the search_path, and with few privileges', 'audited',
+	"CREATE TABLE audited ($columns); INSERT INTO audited VALUES ($id)",
+	'ALTER TABLE audited ALTER at TYPE timestamptz');
+sql($node, 'DROP EVENT TRIGGER audit; GRANT EXECUTE ON FUNCTION pg_event_trigger_ddl_commands() TO PUBLIC');
+
+check_widening(
+	'from the query of a materialized view', 'refreshed',
+	"CREATE TABLE refreshed ($columns); INSERT INTO refreshed VALUES ($id);
+	CREATE FUNCTION widen() RETURNS integer LANGUAGE plpgsql
+		AS 'BEGIN ALTER TABLE public.refreshed ALTER at TYPE timestamptz; RETURN 1; END';
+	CREATE MATERIALIZED VIEW widener AS SELECT widen() WITH NO DATA",
+	'REFRESH MATERIALIZED VIEW widener');
+
 # The change has found its table, and waits for the partition while the schema is renamed.
 {
 	my ($reader, $changer) = map { Session->new($node) } 1, 2;
