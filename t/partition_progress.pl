@@ -52,6 +52,13 @@ is( sql($node, qq{
 	't', 'a job that holds other locks stays in the queue for its table');
 $reader->ask('COMMIT');
 is($job->result, 1, 'and succeeds, though a copy of it waits for its advisory lock');
+
+# The job gets users, and has to let go of it and start again with shops.
+$reader->ask('BEGIN; UPDATE shops SET n = 0');
+$job->block($create);
+$reader->ask(q{DO 'BEGIN PERFORM pg_sleep(0.6); END'; COMMIT});
+is($job->result, 1, 'the copy does not keep it from a further attempt either');
+$job->ask('SELECT pg_advisory_unlock(1)');
 sql($node, $drop);
 
 # At this pace, the vacuum would take minutes.

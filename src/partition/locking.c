@@ -133,17 +133,19 @@ check_patience(const Locker *locker, TimestampTz first_failure)
 		return;
 
 	/*
-	 * We cannot release the locks from before the call, nor our snapshot, which
-	 * CREATE INDEX CONCURRENTLY waits for.  Only our failing frees a session
-	 * that waits for those.
+	 * We cannot release the locks from before the call, nor our snapshot,
+	 * which CREATE INDEX CONCURRENTLY waits for.  Only our failing frees a
+	 * session that waits for those.
 	 */
 	if (ulid_would_deadlock(busy) ||
 		ulid_keeps_waiting(2 * (int64) DeadlockTimeout))
 		ereport(ERROR,
 				(errcode(ERRCODE_LOCK_NOT_AVAILABLE),
 				 errmsg("could not obtain lock on table \"%s\"", name),
-				 errdetail("Another session is waiting for a lock or a snapshot that this one took before the call."),
-				 errhint("Make each call in a transaction of its own, and not while an index of that table is built concurrently.")));
+				 errdetail("Another session is waiting for a lock or a snapshot "
+						   "that this one took before the call."),
+				 errhint("Make each call in a transaction of its own, "
+						 "and not while an index of that table is built concurrently.")));
 
 	if (LockTimeout > 0)
 		patience = LockTimeout;
