@@ -35,6 +35,21 @@ SELECT count(*) FROM later LEFT JOIN LATERAL (SELECT later.created_at AS t FROM 
 SELECT count(*) FROM narrow LEFT JOIN LATERAL (SELECT narrow.at, later.created_at FROM later) s ON true
 WHERE s.at::date = '2024-01-01';
 
+-- A parent in which the column is ordinary can overwrite a child's generated time.
+-- The server may one day work the time out again instead, so both counts are compared.
+CREATE TEMP TABLE elder (id ulid);
+CREATE TEMP TABLE middle () INHERITS (elder);
+CREATE TEMP TABLE heir (at timestamptz GENERATED ALWAYS AS (id::timestamptz) STORED, PRIMARY KEY (id))
+INHERITS (middle);
+INSERT INTO heir VALUES (gen_ulid('2025-01-01'));
+SET enable_seqscan = off;
+SELECT count(*) FROM heir WHERE at = '2025-01-01';
+SET client_min_messages = warning;
+ALTER TABLE elder ADD at timestamptz;
+UPDATE elder SET at = '2030-01-01';
+SELECT (SELECT count(ctid) FROM heir WHERE at = '2030-01-01') = count(ctid) FROM heir WHERE at + '0 s' = '2030-01-01';
+RESET enable_seqscan;
+
 -- In a zone that is NULL, every day is NULL.
 SELECT count(*) FROM e WHERE (created_at AT TIME ZONE current_setting('app.zone', true))::date IS NULL;
 

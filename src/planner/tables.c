@@ -11,6 +11,7 @@
 #include "access/relation.h"
 #include "catalog/pg_statistic_ext.h"
 #include "catalog/pg_type.h"
+#include "miscadmin.h"
 #include "nodes/nodeFuncs.h"
 #include "utils/inval.h"
 #include "utils/lsyscache.h"
@@ -60,8 +61,44 @@ ulid_read_generation(Node *expression, Oid *type)
 	return id;
 }
 
+/* Does an ancestor of a table have this column as an ordinary one? */
+static bool
+is_plain_in_ancestor(Oid relid, const char *column)
+{
+	ListCell   *cell;
+
+	check_stack_depth();
+	foreach(cell, ulid_parents(relid))
+	{
+		Oid			parent = lfirst_oid(cell);
+		AttrNumber	attnum = get_attnum(parent, column);
+
+		if (attnum == InvalidAttrNumber)
+			continue;
+		if (!get_attgenerated(parent, attnum) || is_plain_in_ancestor(parent, column))
+			return true;
+	}
+	return false;
+}
+
+/*
+ * Could a generated column hold a value that it was not generated with?  An
+ * UPDATE of a parent in which the column is ordinary stores any value in it.
+ */
+static bool
+can_be_overwritten(Relation rel, const FormData_pg_attribute * column)
+{
+	if (column->attinhcount == 0)
+		return false;
+
+	/* From 16, the server lets no partition differ from its parent in this. */
+	if (PG_VERSION_NUM >= 160000 && rel->rd_rel->relispartition)
+		return false;
+	return is_plain_in_ancestor(RelationGetRelid(rel), NameStr(column->attname));
+}
+
 static void
-read_stored_times(TupleDesc columns, UlidTable *table)
+read_stored_times(Relation rel, TupleDesc columns, UlidTable *table)
 {
 	for (int i = 0; i < columns->constr->num_defval; i++)
 	{
@@ -74,7 +111,7 @@ read_stored_times(TupleDesc columns, UlidTable *table)
 			continue;
 		stored.attnum = generation->adnum;
 		id = ulid_read_generation(stringToNode(generation->adbin), &stored.type);
-		if (id == NULL)
+		if (id == NULL || can_be_overwritten(rel, column))
 			continue;
 		stored.id = id->varattno;
 
@@ -152,7 +189,7 @@ read_table(Oid relid)
 		if (columns->constr->has_generated_stored &&
 			rel->rd_rel->relkind != RELKIND_FOREIGN_TABLE)
 		{
-			read_stored_times(columns, &table);
+			read_stored_times(rel, columns, &table);
 			table.has_statistics = has_statistics_on_cast(rel);
 		}
 	}
