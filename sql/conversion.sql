@@ -8,7 +8,7 @@ CREATE SCHEMA shop;
 CREATE SCHEMA "Far Away";
 SET search_path = shop, public;
 
-CREATE TABLE orders (id uuid PRIMARY KEY DEFAULT gen_random_uuid(),
+CREATE TABLE orders (id uuid PRIMARY KEY DEFAULT gen_ordered_ulid(),
 	replaces uuid REFERENCES orders ON DELETE SET NULL CHECK (replaces <> id));
 CREATE TABLE lines (order_id uuid, n integer, PRIMARY KEY (order_id, n),
 	CONSTRAINT "its order" FOREIGN KEY (order_id) REFERENCES orders ON DELETE CASCADE DEFERRABLE INITIALLY DEFERRED);
@@ -49,12 +49,12 @@ INSERT INTO orders DEFAULT VALUES RETURNING id >= ulid_min(now()) AND id <= cloc
 SELECT script ~ 'ALTER' FROM ulid_conversion_sql('orders', 'id') script;
 DO $$ BEGIN EXECUTE ulid_conversion_sql('orders', 'id'); END $$;
 
--- The other types.  Only a default that is known to be random is replaced.
+-- The other types.  A default is cast.
 CREATE FUNCTION homemade() RETURNS text LANGUAGE plpgsql AS $$BEGIN RETURN '01HTQW311N1KR5G0Y75M3EF00H'; END$$;
 CREATE TABLE t (id text COLLATE "C" PRIMARY KEY DEFAULT homemade());
 CREATE TABLE v (id varchar(26) PRIMARY KEY DEFAULT homemade() REFERENCES t);
 CREATE TABLE c (id char(26) DEFAULT homemade() REFERENCES v);
-CREATE TABLE b (id bytea DEFAULT uuid_send(gen_random_uuid()));
+CREATE TABLE b (id bytea DEFAULT gen_ordered_ulid()::bytea);
 CREATE TABLE u (id uuid PRIMARY KEY DEFAULT gen_ordered_ulid());
 CREATE TABLE m (id uuid PRIMARY KEY DEFAULT coalesce(current_setting('app.id', true)::uuid, gen_random_uuid()));
 INSERT INTO t DEFAULT VALUES;
@@ -109,7 +109,6 @@ SELECT pg_temp.outcome(type,
 	type, thing
 FROM (VALUES
 	('uuid', 'NOT x IS NULL'),
-	('uuid', 'CREATE VIEW whole AS SELECT x FROM x'),
 	('text', 'CREATE TABLE l () INHERITS (x); CREATE TABLE r () INHERITS (x); CREATE TABLE diamond () INHERITS (l, r)'),
 	('varchar(26)', 'CREATE INDEX ON x (coalesce(parent, id)) WHERE parent IS NOT NULL'),
 	('varchar(26)', 'parent < id AND parent IS DISTINCT FROM id'),

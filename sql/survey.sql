@@ -81,12 +81,27 @@ SELECT count(*) FROM pg_locks JOIN pg_class ON oid = relation WHERE relnamespace
 	AND pid = pg_backend_pid();
 ROLLBACK;
 
--- An error of any other kind is passed on.
-ALTER POLICY no_secrets ON guarded USING (id::integer > 0);
+-- A table whose policy fails is skipped, but a cancelled survey stops.
+ALTER POLICY no_secrets ON guarded USING (id = current_setting('app.customer'));
 SET ROLE regress_ulid_surveyor;
-SELECT sqlstate_of($$SELECT ulid_survey('surveyed')$$);
+SELECT * FROM ulid_survey('surveyed');
 RESET ROLE;
-DROP TABLE closed, half, guarded;
+CREATE FUNCTION cancel() RETURNS boolean LANGUAGE plpgsql AS 'BEGIN RAISE query_canceled; END';
+ALTER POLICY no_secrets ON guarded USING (cancel());
+SET ROLE regress_ulid_surveyor;
+\set VERBOSITY sqlstate
+SELECT * FROM ulid_survey('surveyed');
+\set VERBOSITY default
+RESET ROLE;
+DROP TABLE guarded;
+
+-- A key is not approved if a column that refers to it could not be read.
+ALTER TABLE half ADD UNIQUE (granted);
+ALTER TABLE closed ADD FOREIGN KEY (id) REFERENCES half (granted);
+SET ROLE regress_ulid_surveyor;
+SELECT * FROM ulid_survey('surveyed');
+RESET ROLE;
+DROP TABLE closed, half;
 
 -- A table of 1,000 pages with one row each is read in part, from both its halves, though it was never analyzed.
 CREATE TABLE large (id text, filler char(500)) WITH (fillfactor = 10, autovacuum_enabled = false);

@@ -85,4 +85,39 @@ $converter->block($convert);
 $writer->ask('COMMIT');
 like($converter->result, qr/55000/, 'it waits for a change to a foreign key, and does not undo it');
 
+# The server prints a constraint as the transaction's snapshot sees it, also one that it rebuilds itself.
+sql($node, 'ALTER TABLE orders ADD CONSTRAINT present CHECK (id IS NOT NULL) NOT VALID');
+for my $change ('lines ALTER CONSTRAINT lines_id_fkey NOT DEFERRABLE', 'orders VALIDATE CONSTRAINT present')
+{
+	my $script = sql($node, "SELECT ulid_migration_sql('{orders.id}')");
+
+	$converter->ask('BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT 1');
+	sql($node, "ALTER TABLE $change");
+	like($converter->ask("$script ROLLBACK"), qr/40001/, "an old snapshot does not undo: $change");
+}
+like(
+	$converter->ask("BEGIN ISOLATION LEVEL REPEATABLE READ; ALTER TABLE lines ALTER CONSTRAINT lines_id_fkey DEFERRABLE;
+		$convert SELECT pg_typeof((NULL::lines).id); ROLLBACK"),
+	qr/^ulid$/m, "the transaction's own change is no obstacle");
+
+# ALTER TABLE passes over a partition whose detach is pending, but DROP CONSTRAINT does not.
+sql($node, q{
+	CREATE TABLE keyed (day integer, id text, PRIMARY KEY (day, id)) PARTITION BY LIST (day);
+	CREATE TABLE referring (day integer, id text REFERENCES orders) PARTITION BY LIST (day);
+	CREATE TABLE covered (id text, n integer, UNIQUE (n) INCLUDE (id));
+	CREATE TABLE unconverted (day integer REFERENCES covered (n)) PARTITION BY LIST (day)});
+for my $case ([ 'keyed', 'keyed.id' ], [ 'referring', 'orders.id' ], [ 'unconverted', 'covered.id' ])
+{
+	my ($table, $column) = @$case;
+
+	sql($node, "CREATE TABLE ${table}_1 PARTITION OF $table FOR VALUES IN (1)");
+	$writer->ask("BEGIN; TABLE $table");
+	$converter->block("ALTER TABLE $table DETACH PARTITION ${table}_1 CONCURRENTLY");
+	sql($node, "SELECT pg_cancel_backend($converter->{pid})");
+	$converter->result;
+	$writer->ask('COMMIT');
+	like($converter->ask("SELECT ulid_migration_sql('{$column}')"),
+		qr/2BP01.*table public.${table}_1 is being detached/s, "$table: a pending detach is an obstacle");
+}
+
 done_testing();

@@ -58,7 +58,7 @@ my $printed = sql($node, "\\pset format aligned\n\\pset tuples_only off\n\\pset 
 is($printed =~ s/ +$//gmr, $listing, 'the survey');
 sql($node, 'DROP TABLE notes');
 
-create_tables('uuid', 'gen_random_uuid()', "'018eafc1-8435-0cf0-5803-c72d06e78011'");
+create_tables('uuid', 'gen_ordered_ulid()', "'018eafc1-8435-0cf0-5803-c72d06e78011'");
 my $before = sql($node, $files);
 sql($node, $convert);
 is(sql($node, $files), $before, 'uuid: no table is rewritten');
@@ -68,7 +68,7 @@ for my $case ([ 'named columns', $named ], [ 'the survey', $surveyed ], [ 'one l
 {
 	my ($name, $recipe) = @$case;
 
-	create_tables('char(26)', 'md5(random()::text)', "'$known'");
+	create_tables('char(26)', 'gen_ordered_ulid()', "'$known'");
 	sql($node, "ALTER TABLE orders ADD customer_id text; UPDATE orders SET customer_id = id; $recipe");
 	check_converted($name);
 	is(sql($node, 'SELECT DISTINCT pg_typeof(customer_id) FROM orders'), 'ulid', "$name: a column with no foreign key");
@@ -98,14 +98,17 @@ is( sql($node, "SELECT id::text = ref, id = ulid_or_null(ref), id::uuid::text = 
 		FROM (VALUES (ulid '$known', '018eafc1-8435-0cf0-5803-c72d06e78011')) t (id, ref)"),
 	'f|t|t', 'a join to UUIDs that are kept as text');
 
-create_tables('bytea', 'uuid_send(gen_random_uuid())', "'\\x018eafc184350cf05803c72d06e78011'");
+create_tables('bytea', 'gen_ordered_ulid()::bytea', "'\\x018eafc184350cf05803c72d06e78011'");
 sql($node, $convert);
 check_converted('bytea');
 
 sql($node, 'CREATE DATABASE domain');
 sql($node, 'CREATE DOMAIN ulid AS text', 'domain');
 create_tables('ulid', 'md5(random()::text)', "'$known'", 'domain');
-sql($node, "ALTER DOMAIN ulid RENAME TO old_ulid; CREATE EXTENSION ulid; $convert", 'domain');
+sql($node, 'ALTER DOMAIN ulid RENAME TO old_ulid; CREATE EXTENSION ulid', 'domain');
+like(error_of($node, $convert, 'domain'), qr/2BP01.*is random/s, 'a random default stops it');
+my ($new_default) = examples($page, 'sql', 'What stops a conversion');
+sql($node, "$new_default\n$convert", 'domain');
 check_converted('a domain called ulid', 'domain');
 
 # The old database takes writes throughout the move by replication.

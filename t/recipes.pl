@@ -124,7 +124,7 @@ is( schema_of($node),
 	$schema =~ s/(^ +\w*id) text/$1 public.ulid_lower/gmr =~ s/\('order_'.*\)/public.gen_ordered_ulid()/r,
 	'prefixed: only types and defaults have changed');
 
-my ($around) = examples('docs/migration.md', 'sql', 'What stops a conversion');
+my (undef, $around) = examples('docs/migration.md', 'sql', 'What stops a conversion');
 sql($node, 'CREATE ROLE reporting');
 as_owner(qq{
 	DROP TABLE orders, order_lines;

@@ -181,6 +181,21 @@ warn_of_functions(const UlidConversion *conversion)
 					 "Where one needs an id as text, as pg_notify() does, write id::text.")));
 }
 
+static void
+warn_of_defaults(const UlidConversion *conversion)
+{
+	List	   *columns = conversion->unknown_defaults;
+
+	if (columns == NIL)
+		return;
+
+	ereport(WARNING,
+			(errmsg("the defaults of some converted columns may give no id"),
+			 errdetail_internal("%s", ulid_join_lines(columns, "\n")),
+			 errhint("Each calls a function, whose result is cast to the new type. "
+					 "Try an insert before you commit.")));
+}
+
 /* Names every obstacle in one error.  "subject" is what the user asked for. */
 static void
 refuse_obstacles(const UlidConversion *conversion, const char *subject)
@@ -216,10 +231,13 @@ return_script(FunctionCallInfo fcinfo, UlidConversion *conversion,
 	if (relids != NIL)
 		conversion->first_table = linitial_oid(relids);
 	ulid_reach(conversion, relids, attnums);
+	ulid_check_snapshot(conversion);
 	conversion->functions = ulid_functions_to_read(conversion);
+	conversion->unknown_defaults = ulid_unknown_defaults(conversion);
 
 	warn_of_functions(conversion);
 	refuse_obstacles(conversion, subject);
+	warn_of_defaults(conversion);
 	ulid_check_rows(conversion);
 
 	script = CStringGetTextDatum(ulid_write_script(conversion));

@@ -70,6 +70,15 @@ typedef enum UlidVerdict
 	ULID_TIMELESS				/* it holds no time */
 } UlidVerdict;
 
+/* What is known of a column's default, from the best case to the worst */
+typedef enum UlidDefault
+{
+	ULID_DEFAULT_ID,			/* it gives an id or NULL, or there is none */
+	ULID_DEFAULT_UNKNOWN,		/* it gives whatever a function returns */
+	ULID_DEFAULT_RANDOM,		/* its ids would hold no time */
+	ULID_DEFAULT_NO_ID			/* such as '', current_user or 'a_' || f() */
+} UlidDefault;
+
 /* A table that the conversion reaches */
 typedef struct UlidReached
 {
@@ -95,6 +104,9 @@ typedef struct UlidConversion
 
 	/* These are the signatures of the functions that the user should read. */
 	List	   *functions;
+
+	/* These name the columns whose defaults the user should read. */
+	List	   *unknown_defaults;
 } UlidConversion;
 
 /* An index or a constraint, which may be a child's copy of another */
@@ -152,20 +164,31 @@ extern void ulid_reach(UlidConversion *conversion, List *relids, List *attnums);
 /* rows.c */
 extern void ulid_check_rows(const UlidConversion *conversion);
 
+/* snapshot.c */
+extern void ulid_check_snapshot(const UlidConversion *conversion);
+
+/* whole_rows.c */
+extern bool ulid_is_whole_row(Node *node);
+extern bool ulid_reads_whole_row(Form_pg_depend use);
+
 /* expressions.c */
+extern Node *ulid_cast_argument(Node *node);
+extern AttrNumber ulid_id_column(const UlidReached *table, Node *expression);
 extern AttrNumber ulid_misread_column(const UlidTarget *target,
 									  const UlidReached *table,
 									  Node *expression, bool in_index);
 
 /* defaults.c */
-extern bool ulid_keeps_default(const UlidTarget *target,
-							   Form_pg_attribute column);
+extern UlidDefault ulid_judge_default(const UlidTarget *target,
+									  Form_pg_attribute column);
+extern List *ulid_unknown_defaults(const UlidConversion *conversion);
 extern char *ulid_new_default(const UlidTarget *target,
 							  Form_pg_attribute column);
 
 /* copies.c */
 extern Oid	ulid_original_index(Oid index);
 extern List *ulid_indexes_to_rebuild(const UlidConversion *conversion);
+extern bool ulid_is_lost_copy(Form_pg_constraint check);
 extern List *ulid_checks_to_rebuild(const UlidConversion *conversion);
 extern List *ulid_foreign_keys_to_rebuild(const UlidConversion *conversion);
 

@@ -150,13 +150,42 @@ is_plain_copy(Form_pg_constraint copy, Oid parent_oid)
 	return GetComment(copy->oid, ConstraintRelationId, 0) == NULL;
 }
 
+/* Is this check just what one of its table's parents would hand down? */
+static bool
+is_plainly_inherited(Form_pg_constraint check)
+{
+	List	   *parents = ulid_parents(check->conrelid);
+	const char *name = NameStr(check->conname);
+	ListCell   *cell;
+
+	foreach(cell, parents)
+	{
+		Oid			parent;
+
+		parent = get_relation_constraint_oid(lfirst_oid(cell), name, true);
+		if (is_plain_copy(check, parent))
+			return true;
+	}
+	return false;
+}
+
+/*
+ * Is this a CHECK or NOT NULL constraint of a child by INHERITS, which neither
+ * the server nor the script would make again as it is?
+ */
+bool
+ulid_is_lost_copy(Form_pg_constraint check)
+{
+	if (check->conislocal || get_rel_relispartition(check->conrelid))
+		return false;
+	return !is_plainly_inherited(check);
+}
+
 /* Must the script itself add this CHECK or NOT NULL constraint again? */
 static bool
 must_rebuild_check(Form_pg_constraint check)
 {
 	Oid			table = check->conrelid;
-	Oid			parent_table;
-	Oid			parent;
 
 	if (check->conislocal)
 		return has_family(table);
@@ -167,11 +196,7 @@ must_rebuild_check(Form_pg_constraint check)
 	 */
 	if (!get_rel_relispartition(table))
 		return false;
-
-	parent_table = get_partition_parent(table, true);
-	parent = get_relation_constraint_oid(parent_table,
-										 NameStr(check->conname), true);
-	return !is_plain_copy(check, parent);
+	return !is_plainly_inherited(check);
 }
 
 /*

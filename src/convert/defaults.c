@@ -2,14 +2,19 @@
  * defaults.c
  *	  The default that a converted column gets.
  *
- * A default that only draws random bits would give ids with nonsense times, so
- * it is replaced by a generator.  Any other default, such as the current
- * tenant's id, means something to the application, and is only cast.
+ * A default is only ever cast to the new type, so it has to give ids.  It
+ * cannot be tried out, because that would run its owner's functions.
+ *
+ * A default that only draws random bits gives ids with nonsense times.  But a
+ * generator in its place would make a secret token easier to guess, and nothing
+ * tells us whether the column holds such tokens.  So the user has to choose.
  */
 #include "postgres.h"
 
 #include "catalog/dependency.h"
 #include "catalog/pg_proc.h"
+#include "catalog/pg_type.h"
+#include "miscadmin.h"
 #include "nodes/nodeFuncs.h"
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
@@ -102,25 +107,95 @@ default_of(Form_pg_attribute column)
 	return get_typdefault(column->atttypid);
 }
 
-/*
- * Will a column's default still give the same text?  With DEFAULT '', for one,
- * the conversion would pass and later inserts would fail.
- */
-bool
-ulid_keeps_default(const UlidTarget *target, Form_pg_attribute column)
+/* Judges an expression by the worst of the values that it can give. */
+static UlidDefault
+judge_expression(const UlidTarget *target, Node *node)
 {
-	Node	   *expression = strip_implicit_coercions(default_of(column));
-	Const	   *constant;
+	Node	   *uncast = ulid_cast_argument(node);
+	Oid			type = ulid_value_type(exprType(node));
+	UlidDefault worst = ULID_DEFAULT_ID;
+	List	   *parts;
+	ListCell   *cell;
 
-	if (expression == NULL || !IsA(expression, Const))
-		return true;
+	check_stack_depth();
 
-	constant = castNode(Const, expression);
-	if (constant->constisnull)
-		return true;
-	if (!ulid_is_convertible(target, constant->consttype))
-		return true;
-	return ulid_keeps_constant(target, constant);
+	if (IsA(node, Const) && castNode(Const, node)->constisnull)
+		return ULID_DEFAULT_ID;
+	if (!ulid_is_convertible(target, exprType(node)))
+		return ULID_DEFAULT_NO_ID;
+	if (IsA(node, Const))
+	{
+		if (ulid_keeps_constant(target, castNode(Const, node)))
+			return ULID_DEFAULT_ID;
+		return ULID_DEFAULT_NO_ID;
+	}
+
+	/* Every value of these types is an id, however it is worked out. */
+	if (type == UUIDOID || type == target->ulid || type == target->lower)
+		return ULID_DEFAULT_ID;
+
+	if (uncast != NULL)
+		parts = list_make1(uncast);
+	else if (IsA(node, ArrayExpr))
+		parts = castNode(ArrayExpr, node)->elements;
+	else if (IsA(node, CoalesceExpr))
+		parts = castNode(CoalesceExpr, node)->args;
+	else if (IsA(node, FuncExpr))
+		return ULID_DEFAULT_UNKNOWN;
+	else
+		return ULID_DEFAULT_NO_ID;
+
+	foreach(cell, parts)
+	{
+		UlidDefault verdict = judge_expression(target, lfirst(cell));
+
+		worst = Max(worst, verdict);
+	}
+	return worst;
+}
+
+/*
+ * Says what a column's default will give after the conversion.  With
+ * DEFAULT '', for one, the conversion would pass and later inserts would fail.
+ */
+UlidDefault
+ulid_judge_default(const UlidTarget *target, Form_pg_attribute column)
+{
+	Node	   *expression = default_of(column);
+
+	if (expression == NULL)
+		return ULID_DEFAULT_ID;
+	if (!target->timeless && is_only_random(expression))
+		return ULID_DEFAULT_RANDOM;
+	return judge_expression(target, expression);
+}
+
+/* Returns the sorted names of the columns whose defaults we cannot judge. */
+List *
+ulid_unknown_defaults(const UlidConversion *conversion)
+{
+	List	   *names = NIL;
+	ListCell   *table_cell;
+
+	foreach(table_cell, conversion->tables)
+	{
+		List	   *columns = ulid_converted_columns(lfirst(table_cell));
+		ListCell   *cell;
+
+		foreach(cell, columns)
+		{
+			Form_pg_attribute column = lfirst(cell);
+			UlidColumnKey key;
+
+			if (ulid_judge_default(&conversion->target, column) !=
+				ULID_DEFAULT_UNKNOWN)
+				continue;
+
+			key = ulid_original_column(column->attrelid, column->attnum);
+			names = lappend(names, ulid_column_name(key.relid, key.attnum));
+		}
+	}
+	return ulid_sorted_lines(names);
 }
 
 /* Returns the SQL of a column's default after the conversion, or NULL. */
@@ -129,21 +204,9 @@ ulid_new_default(const UlidTarget *target, Form_pg_attribute column)
 {
 	Node	   *old_default = default_of(column);
 	Oid			new_type = ulid_new_type(target, column->atttypid);
-	bool		is_array = new_type != target->type;
 
 	if (old_default == NULL)
 		return NULL;
-
-	/*
-	 * Ids that are to hold no time may be secret tokens.  A generator would
-	 * take random bits from them, and show when each was made.
-	 */
-	if (!target->timeless && !is_array && is_only_random(old_default))
-	{
-		char	   *schema = get_namespace_name(ulid_schema());
-
-		return psprintf("%s.gen_ordered_ulid()", quote_identifier(schema));
-	}
 
 	return psprintf("(%s)::%s",
 					deparse_expression(old_default, NIL, false, false),

@@ -23,19 +23,12 @@
 typedef struct Search
 {
 	const UlidTarget *target;
-	Bitmapset  *converted;		/* the table's converted columns */
+	const UlidReached *table;
 	bool		in_index;		/* is the expression part of an index? */
 	AttrNumber	misread;		/* the result, or 0 */
 } Search;
 
-static bool is_id(const Search *search, Node *node);
 static bool find_misread(Node *node, void *context);
-
-static bool
-is_whole_row(Node *node)
-{
-	return IsA(node, Var) && castNode(Var, node)->varattno == InvalidAttrNumber;
-}
 
 /*
  * A varchar or a domain has no operators of its own, so the parser puts a
@@ -47,6 +40,49 @@ strip_relabeling(Node *node)
 	while (IsA(node, RelabelType))
 		node = (Node *) castNode(RelabelType, node)->arg;
 	return node;
+}
+
+/*
+ * Returns a converted column if the expression will be a ulid afterwards, with
+ * the value that it has now, or else 0.  A converted column will, and so will
+ * COALESCE, GREATEST or LEAST of such.
+ *
+ * None of the choices may be relabeled, as one is when a varchar meets a text.
+ * The server prints that as a cast to a string, which would not match a ulid.
+ */
+AttrNumber
+ulid_id_column(const UlidReached *table, Node *expression)
+{
+	AttrNumber	attnum = InvalidAttrNumber;
+	List	   *choices = NIL;
+	ListCell   *cell;
+
+	if (IsA(expression, Var))
+	{
+		attnum = castNode(Var, expression)->varattno;
+		if (attnum > 0 && bms_is_member(attnum, table->converted))
+			return attnum;
+		return InvalidAttrNumber;
+	}
+
+	if (IsA(expression, CoalesceExpr))
+		choices = castNode(CoalesceExpr, expression)->args;
+	else if (IsA(expression, MinMaxExpr))
+		choices = castNode(MinMaxExpr, expression)->args;
+
+	foreach(cell, choices)
+	{
+		attnum = ulid_id_column(table, lfirst(cell));
+		if (attnum == InvalidAttrNumber)
+			break;
+	}
+	return attnum;
+}
+
+static bool
+is_id(const Search *search, Node *node)
+{
+	return ulid_id_column(search->table, node) != InvalidAttrNumber;
 }
 
 /*
@@ -64,38 +100,6 @@ is_id_operand(const Search *search, Node *node)
 	if (search->in_index)
 		return is_id(search, node);
 	return is_id(search, strip_relabeling(node));
-}
-
-/*
- * Will this expression be a ulid afterwards, with the value that it has now?
- * A converted column will, and so will COALESCE, GREATEST or LEAST of such.
- */
-static bool
-is_id(const Search *search, Node *node)
-{
-	List	   *choices;
-	ListCell   *cell;
-
-	if (IsA(node, Var))
-	{
-		AttrNumber	attnum = castNode(Var, node)->varattno;
-
-		return attnum > 0 && bms_is_member(attnum, search->converted);
-	}
-
-	if (IsA(node, CoalesceExpr))
-		choices = castNode(CoalesceExpr, node)->args;
-	else if (IsA(node, MinMaxExpr))
-		choices = castNode(MinMaxExpr, node)->args;
-	else
-		return false;
-
-	foreach(cell, choices)
-	{
-		if (!is_id_operand(search, lfirst(cell)))
-			return false;
-	}
-	return true;
 }
 
 /*
@@ -155,18 +159,23 @@ compares_ids(const Search *search, const OpExpr *op)
 }
 
 /* Returns what a cast starts from, or NULL if the node is no cast. */
-static Node *
-cast_argument(Node *node)
+Node *
+ulid_cast_argument(Node *node)
 {
 	if (IsA(node, RelabelType))
 		return (Node *) castNode(RelabelType, node)->arg;
 	if (IsA(node, CoerceViaIO))
 		return (Node *) castNode(CoerceViaIO, node)->arg;
+	if (IsA(node, CoerceToDomain))
+		return (Node *) castNode(CoerceToDomain, node)->arg;
+	if (IsA(node, ArrayCoerceExpr))
+		return (Node *) castNode(ArrayCoerceExpr, node)->arg;
 	if (IsA(node, FuncExpr))
 	{
 		FuncExpr   *call = castNode(FuncExpr, node);
 
-		if (call->funcformat != COERCE_EXPLICIT_CALL && call->args != NIL)
+		if (call->funcformat == COERCE_EXPLICIT_CAST ||
+			call->funcformat == COERCE_IMPLICIT_CAST)
 			return linitial(call->args);
 	}
 	return NULL;
@@ -177,14 +186,18 @@ static bool
 casts_id_to_id(const Search *search, Node *node)
 {
 	const UlidTarget *target = search->target;
-	Node	   *argument = cast_argument(node);
+	Node	   *argument = ulid_cast_argument(node);
 	Oid			type;
 
 	if (argument == NULL)
 		return false;
 
+	/* In id::text::uuid, the text would be a ULID's, which uuid cannot read. */
 	type = exprType(node);
-	if (type != target->ulid && type != target->lower && type != UUIDOID)
+	if (type == UUIDOID)
+		return is_id(search, argument);
+
+	if (type != target->ulid && type != target->lower)
 		return false;
 	return is_id(search, strip_relabeling(argument));
 }
@@ -233,9 +246,11 @@ find_misread(Node *node, void *context)
 	 * whether it does.  The server would neither rebuild such an index nor
 	 * test such a check again, as neither depends on the column.
 	 */
-	if (is_whole_row(node))
+	if (ulid_is_whole_row(node))
 	{
-		search->misread = (AttrNumber) bms_next_member(search->converted, -1);
+		int			first = bms_next_member(search->table->converted, -1);
+
+		search->misread = (AttrNumber) first;
 		return true;
 	}
 	if (IsA(node, Var) && is_id(search, node))
@@ -258,7 +273,7 @@ find_misread(Node *node, void *context)
 	{
 		Node	   *tested = (Node *) castNode(NullTest, node)->arg;
 
-		if (is_whole_row(tested))
+		if (ulid_is_whole_row(tested))
 			return false;
 		return find_misread_within(search, list_make1(tested));
 	}
@@ -289,7 +304,7 @@ ulid_misread_column(const UlidTarget *target, const UlidReached *table,
 		return InvalidAttrNumber;
 
 	search.target = target;
-	search.converted = table->converted;
+	search.table = table;
 	search.in_index = in_index;
 	search.misread = InvalidAttrNumber;
 

@@ -174,7 +174,10 @@ add_naming_functions(List **signatures, const UlidConversion *conversion)
 	}
 }
 
-/* Adds a table's trigger functions, apart from those built into the server. */
+/*
+ * Adds the functions of the triggers that users have put on a table.  Even the
+ * server's own can rely on a type, as tsvector_update_trigger() does.
+ */
 static void
 add_trigger_functions(List **signatures, Oid relid)
 {
@@ -186,10 +189,11 @@ add_trigger_functions(List **signatures, Oid relid)
 	foreach(cell, rows)
 	{
 		HeapTuple	row = lfirst(cell);
-		Oid			function = ((Form_pg_trigger) GETSTRUCT(row))->tgfoid;
+		Form_pg_trigger trigger = (Form_pg_trigger) GETSTRUCT(row);
 
-		if (function >= FirstNormalObjectId)
-			*signatures = lappend(*signatures, format_procedure(function));
+		if (!trigger->tgisinternal)
+			*signatures = lappend(*signatures,
+								  format_procedure(trigger->tgfoid));
 	}
 }
 

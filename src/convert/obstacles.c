@@ -11,10 +11,12 @@
 #include "postgres.h"
 
 #include "access/sysattr.h"
+#include "catalog/dependency.h"
 #include "catalog/objectaddress.h"
 #include "catalog/pg_attrdef.h"
 #include "catalog/pg_class.h"
 #include "catalog/pg_index.h"
+#include "catalog/pg_inherits.h"
 #include "catalog/pg_opclass.h"
 #include "catalog/pg_partitioned_table.h"
 #include "catalog/pg_rewrite.h"
@@ -22,7 +24,9 @@
 #include "catalog/pg_trigger.h"
 #include "catalog/pg_type.h"
 #include "commands/defrem.h"
+#include "commands/trigger.h"
 #include "miscadmin.h"
+#include "nodes/nodeFuncs.h"
 #include "optimizer/optimizer.h"
 #include "rewrite/rewriteSupport.h"
 #include "utils/builtins.h"
@@ -156,6 +160,7 @@ check_index(ObstacleSearch *search, Oid oid)
 	char	   *name = describe_index(oid);
 	Node	   *keys;
 	Node	   *predicate;
+	int			next_key = 0;
 
 	keys = ulid_catalog_tree(INDEXRELID, row, Anum_pg_index_indexprs);
 	check_expression(search, name, keys, true);
@@ -166,6 +171,14 @@ check_index(ObstacleSearch *search, Oid oid)
 	for (int i = 0; i < index->indnkeyatts; i++)
 	{
 		AttrNumber	attnum = index->indkey.values[i];
+
+		/* A key such as COALESCE(a, b) changes its type with its columns. */
+		if (attnum == InvalidAttrNumber)
+		{
+			Node	   *key = list_nth(castNode(List, keys), next_key++);
+
+			attnum = ulid_id_column(search->table, key);
+		}
 
 		if (ulid_is_converted(search->conversion, index->indrelid, attnum))
 			check_index_key(search, name, attnum,
@@ -198,15 +211,38 @@ check_constraint(ObstacleSearch *search, Oid oid)
 	}
 }
 
+/*
+ * A cast to the new type vanishes, and leaves the bare column.  The server
+ * keeps no statistics object on one column, or on the same one twice.
+ */
+static void
+check_statistics_key(ObstacleSearch *search, const char *object, Node *key)
+{
+	Node	   *uncast = ulid_cast_argument(key);
+	AttrNumber	attnum;
+
+	if (uncast == NULL || exprType(key) != search->target->type)
+		return;
+
+	attnum = ulid_id_column(search->table, strip_implicit_coercions(uncast));
+	if (attnum != InvalidAttrNumber)
+		add_obstacle(search, object,
+					 psprintf("has a needless cast of %s",
+							  describe_own_column(search, attnum)));
+}
+
 static void
 check_statistics(ObstacleSearch *search, Oid oid)
 {
 	HeapTuple	row = ulid_catalog_row(STATEXTOID, oid);
+	char	   *name = describe(StatisticExtRelationId, oid);
 	Node	   *keys;
+	ListCell   *cell;
 
 	keys = ulid_catalog_tree(STATEXTOID, row, Anum_pg_statistic_ext_stxexprs);
-	check_expression(search, describe(StatisticExtRelationId, oid), keys,
-					 false);
+	check_expression(search, name, keys, false);
+	foreach(cell, (List *) keys)
+		check_statistics_key(search, name, lfirst(cell));
 }
 
 /* Returns the fixed fields of the row with this OID in an uncached catalog. */
@@ -258,13 +294,23 @@ describe_generated_column(Oid attrdef)
 }
 
 /*
- * Reports a view, a policy or the like that uses a converted column.  The
- * server refuses to change a column's type under any of these.
+ * Reports a view, a policy or the like that uses a converted column, or else
+ * the whole row.  The server would refuse the first, and overlook the second.
  */
 static void
 check_other_use(ObstacleSearch *search, Form_pg_depend use)
 {
+	Oid			relid = search->table->relid;
+	AttrNumber	attnum = (AttrNumber) use->refobjsubid;
+	char	   *used;
 	char	   *object;
+
+	if (ulid_is_converted(search->conversion, relid, attnum))
+		used = describe_own_column(search, attnum);
+	else if (ulid_reads_whole_row(use))
+		used = psprintf("the whole row of table %s", ulid_quoted_name(relid));
+	else
+		return;
 
 	if (use->classid == RewriteRelationId)
 		object = describe_rule(use->objid);
@@ -276,15 +322,13 @@ check_other_use(ObstacleSearch *search, Form_pg_depend use)
 		object = describe(use->classid, use->objid);
 
 	if (object != NULL)
-		add_obstacle(search, object,
-					 psprintf("uses %s",
-							  describe_own_column(search, use->refobjsubid)));
+		add_obstacle(search, object, psprintf("uses %s", used));
 }
 
 /*
  * Checks one object that depends on the table.  An expression can use the whole
- * row, for which the server records no column.  So indexes, constraints and
- * statistics are checked whichever column they depend on.
+ * row, for which the server records no column.  So each object is checked
+ * whichever column it depends on.
  */
 static void
 check_use(ObstacleSearch *search, Form_pg_depend use)
@@ -308,8 +352,7 @@ check_use(ObstacleSearch *search, Form_pg_depend use)
 		check_constraint(search, use->objid);
 	else if (use->classid == StatisticExtRelationId)
 		check_statistics(search, use->objid);
-	else if (ulid_is_converted(conversion, relid,
-							   (AttrNumber) use->refobjsubid))
+	else
 		check_other_use(search, use);
 }
 
@@ -334,18 +377,27 @@ check_partition_key(ObstacleSearch *search)
 					 "has its whole row in the partition key");
 }
 
-/* A converted column leaves its domains behind, and their checks with them. */
+/*
+ * A converted column leaves its domains behind, and their checks with them.  A
+ * domain's NOT NULL can pass to the column, but not to an array's elements.
+ */
 static void
-check_domains(ObstacleSearch *search, const char *column, Oid type)
+check_domains(ObstacleSearch *search, const char *column, Oid type,
+			  bool is_element)
 {
 	Form_pg_type form = ULID_FORM(pg_type, TYPEOID, type);
 	List	   *rows;
 	ListCell   *cell;
 
 	if (IsTrueArrayType(form))
-		check_domains(search, column, form->typelem);
+		check_domains(search, column, form->typelem, true);
 	if (form->typtype != TYPTYPE_DOMAIN)
 		return;
+
+	if (is_element && form->typnotnull)
+		add_obstacle(search,
+					 psprintf("NOT NULL of domain %s", format_type_be(type)),
+					 psprintf("would no longer apply to %s", column));
 
 	rows = ulid_rows_of(ConstraintRelationId, ConstraintTypidIndexId,
 						Anum_pg_constraint_contypid, type);
@@ -361,7 +413,21 @@ check_domains(ObstacleSearch *search, const char *column, Oid type)
 								  format_type_be(type)),
 						 psprintf("would no longer apply to %s", column));
 	}
-	check_domains(search, column, form->typbasetype);
+	check_domains(search, column, form->typbasetype, is_element);
+}
+
+static void
+check_default(ObstacleSearch *search, const char *name,
+			  Form_pg_attribute column)
+{
+	UlidDefault verdict = ulid_judge_default(search->target, column);
+	char	   *object = psprintf("the default of %s", name);
+
+	if (verdict == ULID_DEFAULT_NO_ID)
+		add_obstacle(search, object, "may be no id, or its text would change");
+	else if (verdict == ULID_DEFAULT_RANDOM)
+		add_obstacle(search, object,
+					 "is random: set it to gen_ordered_ulid(), or keep it for secret tokens with timeless => true");
 }
 
 static void
@@ -373,11 +439,10 @@ check_column(ObstacleSearch *search, Form_pg_attribute column)
 	if (!ulid_is_convertible(search->target, column->atttypid))
 		add_obstacle(search, name,
 					 psprintf("has type %s", format_type_be(column->atttypid)));
-	else if (!ulid_keeps_default(search->target, column))
-		add_obstacle(search, psprintf("the default of %s", name),
-					 "is no id, or its text would change");
+	else
+		check_default(search, name, column);
 
-	check_domains(search, name, column->atttypid);
+	check_domains(search, name, column->atttypid, false);
 
 	/*
 	 * ALTER TABLE starts from one table, and refuses a child that has the
@@ -445,6 +510,18 @@ check_row_type(ObstacleSearch *search, Oid type)
 	}
 }
 
+/*
+ * A partition whose detach is pending would lose its copies of the parent's
+ * indexes and constraints, and get none of the new ones.
+ */
+static void
+check_attached(ObstacleSearch *search, Oid relid)
+{
+	if (get_rel_relispartition(relid) && PartitionHasPendingDetach(relid))
+		add_obstacle(search, describe(RelationRelationId, relid),
+					 "is being detached: finish that with DETACH PARTITION ... FINALIZE");
+}
+
 static void
 check_table(ObstacleSearch *search)
 {
@@ -461,12 +538,72 @@ check_table(ObstacleSearch *search)
 					 "takes its columns from a type");
 	if (form->relkind == RELKIND_PARTITIONED_TABLE)
 		check_partition_key(search);
+	check_attached(search, relid);
 	check_row_type(search, form->reltype);
 
 	foreach(cell, columns)
 		check_column(search, lfirst(cell));
 	foreach(cell, search->table->uses)
 		check_use(search, lfirst(cell));
+}
+
+/*
+ * A foreign key or a deferrable constraint works by triggers, and would get new
+ * ones in the ordinary state.  A disabled ON DELETE CASCADE would then delete.
+ */
+static void
+check_constraint_triggers(ObstacleSearch *search, Oid oid)
+{
+	Form_pg_constraint constraint = ULID_FORM(pg_constraint, CONSTROID, oid);
+	Oid			original = ulid_original_key(constraint)->oid;
+	List	   *rows;
+	ListCell   *cell;
+
+	rows = ulid_rows_of(TriggerRelationId, TriggerConstraintIndexId,
+						Anum_pg_trigger_tgconstraint, oid);
+	foreach(cell, rows)
+	{
+		HeapTuple	row = lfirst(cell);
+		Form_pg_trigger trigger = (Form_pg_trigger) GETSTRUCT(row);
+
+		if (trigger->tgenabled != TRIGGER_FIRES_ON_ORIGIN)
+			add_obstacle(search, describe(ConstraintRelationId, original),
+						 "has a trigger that is disabled, or enabled for replicas");
+	}
+}
+
+/* Checks that an index on a converted column can be made again as it is. */
+static void
+check_rebuilt_index(ObstacleSearch *search, Oid index)
+{
+	Oid			constraint = get_index_constraint(index);
+	Form_pg_constraint form;
+
+	/* An index that is not valid would come back as one that is in force. */
+	if (!get_index_isvalid(index))
+		add_obstacle(search, describe_index(index), "is not valid");
+
+	if (!OidIsValid(constraint))
+		return;
+	check_constraint_triggers(search, constraint);
+
+	/*
+	 * A parent's plain index can adopt that of a partition's primary key.
+	 * Then the server drops neither without CASCADE.
+	 */
+	form = ULID_FORM(pg_constraint, CONSTROID, constraint);
+	if (get_rel_relispartition(index) && !OidIsValid(form->conparentid))
+		add_obstacle(search, describe_index(index),
+					 psprintf("has adopted %s",
+							  describe(ConstraintRelationId, constraint)));
+}
+
+static void
+check_rebuilt_check(ObstacleSearch *search, Oid oid)
+{
+	if (ulid_is_lost_copy(ULID_FORM(pg_constraint, CONSTROID, oid)))
+		add_obstacle(search, describe(ConstraintRelationId, oid),
+					 "differs from its parent's in its name, comment or validity");
 }
 
 /* Both ends of a foreign key must have the new type afterwards. */
@@ -477,6 +614,10 @@ check_foreign_key(ObstacleSearch *search, Oid oid)
 	UlidForeignKey *key = ulid_foreign_key(oid);
 	Oid			referring_table = key->form->conrelid;
 	Oid			key_table = key->form->confrelid;
+
+	check_attached(search, referring_table);
+	check_attached(search, key_table);
+	check_constraint_triggers(search, oid);
 
 	/* A partition's copy is reported as its original. */
 	if (OidIsValid(key->form->conparentid))
@@ -551,14 +692,10 @@ ulid_find_obstacles(const UlidConversion *conversion)
 
 	foreach(cell, conversion->foreign_keys)
 		check_foreign_key(&search, lfirst_oid(cell));
-
-	/* An index that is not valid would come back as one that is in force. */
 	foreach(cell, conversion->indexes)
-	{
-		Oid			index = lfirst_oid(cell);
+		check_rebuilt_index(&search, lfirst_oid(cell));
+	foreach(cell, conversion->checks)
+		check_rebuilt_check(&search, lfirst_oid(cell));
 
-		if (!get_index_isvalid(index))
-			add_obstacle(&search, describe_index(index), "is not valid");
-	}
 	return one_line_each(search.obstacles);
 }

@@ -163,15 +163,22 @@ visit_referring_columns(UlidConversion *conversion, const UlidReached *table,
 /*
  * Visits the column of this name in a table's parents and children.  Its
  * number can differ in each, and a parent need not have it at all.
+ *
+ * ALTER TABLE passes over a partition whose detach is pending, but dropping the
+ * parent's constraints still drops that partition's.  So it is visited too, for
+ * obstacles.c to name.
  */
 static void
 visit_relatives(UlidConversion *conversion, Oid relid, const char *name)
 {
 	List	   *parents = ulid_parents(relid);
-	List	   *children = find_inheritance_children(relid, NoLock);
-	List	   *relatives = list_concat(parents, children);
+	List	   *children;
+	List	   *relatives;
 	ListCell   *cell;
 
+	children = find_inheritance_children_extended(relid, false, NoLock,
+												  NULL, NULL);
+	relatives = list_concat(parents, children);
 	foreach(cell, relatives)
 	{
 		Oid			relative = lfirst_oid(cell);

@@ -82,13 +82,33 @@ ulid_drop_dependents(const UlidConversion *conversion)
 	return lines;
 }
 
+/*
+ * Returns the command that adds a constraint.  Before 18, a primary key would
+ * make its columns NOT NULL in the children by INHERITS too, where they need
+ * not have been.  So that command gets an ONLY, which the server never prints.
+ */
+static char *
+constraint_command(Oid table, Oid constraint)
+{
+	const char *start = "ALTER TABLE ";
+	char	   *command = pg_get_constraintdef_command(constraint);
+	Form_pg_constraint form = ULID_FORM(pg_constraint, CONSTROID, constraint);
+
+	if (form->contype != CONSTRAINT_PRIMARY ||
+		get_rel_relkind(table) == RELKIND_PARTITIONED_TABLE)
+		return command;
+
+	Assert(strncmp(command, start, strlen(start)) == 0);
+	return psprintf("%sONLY %s", start, command + strlen(start));
+}
+
 static void
 add_constraint(List **lines, Oid table, Oid constraint)
 {
 	char	   *name = get_constraint_name(constraint);
 	char	   *comment = GetComment(constraint, ConstraintRelationId, 0);
 
-	ulid_add_line(lines, "%s;", pg_get_constraintdef_command(constraint));
+	ulid_add_line(lines, "%s;", constraint_command(table, constraint));
 	if (comment != NULL)
 		ulid_add_line(lines, "COMMENT ON CONSTRAINT %s ON %s IS %s;",
 					  quote_identifier(name), ulid_quoted_name(table),

@@ -23,6 +23,7 @@
 #include "utils/memutils.h"
 #include "utils/rel.h"
 #include "utils/resowner.h"
+#include "utils/rls.h"
 
 #include "convert/sample.h"
 
@@ -31,6 +32,13 @@
 
 /* Only this many bytes are fetched of a long string, which is no id anyway. */
 #define MAX_STRING_BYTES 512
+
+/* Does the survey read columns whose values have this type? */
+bool
+ulid_is_sampled_type(Oid value_type)
+{
+	return ulid_is_string_type(value_type) || value_type == UUIDOID;
+}
 
 static bool
 may_read_column(Oid relid, AttrNumber attnum)
@@ -63,7 +71,7 @@ choose_columns(Relation rel)
 			continue;
 
 		value_type = ulid_value_type(column->atttypid);
-		if (!ulid_is_string_type(value_type) && value_type != UUIDOID)
+		if (!ulid_is_sampled_type(value_type))
 			continue;
 		if (!may_read_column(relid, column->attnum))
 			continue;
@@ -245,14 +253,34 @@ take_sample(const UlidTarget *target, Oid relid)
 }
 
 /*
+ * Passes on an error from reading a table, unless it only means that the caller
+ * cannot read that one.  A policy can raise any error at all, as
+ * current_setting('app.tenant') does outside the application.
+ */
+static void
+skip_or_rethrow(Oid relid, ErrorData *error)
+{
+	if (error->sqlerrcode == ERRCODE_INSUFFICIENT_PRIVILEGE)
+		return;
+
+	if (error->sqlerrcode == ERRCODE_QUERY_CANCELED ||
+		check_enable_rls(relid, InvalidOid, true) != RLS_ENABLED)
+		ReThrowError(error);
+
+	ereport(WARNING,
+			(errmsg("skipping table %s, which could not be read under its policies",
+					ulid_quoted_name(relid)),
+			 errdetail_internal("%s", error->message)));
+}
+
+/*
  * Returns a UlidSample for each string or uuid column of a table that the
  * caller may read.
  *
  * This runs in a subtransaction that is always rolled back, which frees the
  * locks on the table and its indexes.  Otherwise a survey of some thousand
  * tables would fill the server's lock table.  The subtransaction also lets us
- * skip a table whose schema, or something in whose policy, is closed to the
- * caller.
+ * skip a table whose schema is closed to the caller, or whose policy fails.
  */
 List *
 ulid_sample_table(const UlidTarget *target, Oid relid)
@@ -281,7 +309,7 @@ ulid_sample_table(const UlidTarget *target, Oid relid)
 	MemoryContextSwitchTo(context);
 	CurrentResourceOwner = owner;
 
-	if (error != NULL && error->sqlerrcode != ERRCODE_INSUFFICIENT_PRIVILEGE)
-		ReThrowError(error);
+	if (error != NULL)
+		skip_or_rethrow(relid, error);
 	return samples;
 }

@@ -21,6 +21,7 @@ typedef struct UlidSample
 	char	   *timeless_example;
 } UlidSample;
 
+extern bool ulid_is_sampled_type(Oid value_type);
 extern List *ulid_sample_table(const UlidTarget *target, Oid relid);
 
 #endif							/* ULID_SAMPLE_H */

@@ -27,6 +27,7 @@
 typedef struct ColumnChanges
 {
 	List	   *tables;			/* the names of the tables that are altered */
+	List	   *children;		/* the names of their children by INHERITS */
 	List	   *before;			/* these drop the old defaults */
 	List	   *types;			/* these change the types, one for a table */
 	List	   *after;			/* these set defaults and NOT NULL */
@@ -67,6 +68,29 @@ change_default(ColumnChanges *changes, const UlidTarget *target,
 }
 
 /*
+ * A column that leaves a NOT NULL domain must not start to allow NULL.  Setting
+ * NOT NULL on a parent takes in its children.  But if the parent has that
+ * already, a child by INHERITS may still lack it, and needs its own statement.
+ */
+static void
+keep_not_null(ColumnChanges *changes, Form_pg_attribute column)
+{
+	UlidColumnKey original;
+
+	if (column->attnotnull || !is_not_null_domain(column->atttypid))
+		return;
+
+	original = ulid_original_column(column->attrelid, column->attnum);
+	if (column->attinhcount > 0 &&
+		!ulid_column(original.relid, original.attnum)->attnotnull)
+		return;
+
+	ulid_add_line(&changes->after, "ALTER TABLE %s ALTER %s SET NOT NULL;",
+				  ulid_quoted_name(column->attrelid),
+				  quote_identifier(NameStr(column->attname)));
+}
+
+/*
  * Adds the statements for one table.  All its types change in one ALTER TABLE,
  * so that the server rewrites it only once.
  */
@@ -87,6 +111,7 @@ change_table(ColumnChanges *changes, const UlidTarget *target,
 		char	   *type_name = format_type_be_qualified(new_type);
 
 		change_default(changes, target, column);
+		keep_not_null(changes, column);
 
 		/* The statements on a parent take in its children. */
 		if (column->attinhcount > 0)
@@ -96,15 +121,14 @@ change_table(ColumnChanges *changes, const UlidTarget *target,
 					  name, type_name, name, type_name);
 		ulid_add_line(&changes->old_types, "%s.%s %s",
 					  table, name, format_type_be(column->atttypid));
-
-		/* The column leaves its domain, and must not start to allow NULL. */
-		if (!column->attnotnull && is_not_null_domain(column->atttypid))
-			ulid_add_line(&changes->after,
-						  "ALTER TABLE %s ALTER %s SET NOT NULL;", table, name);
 	}
 
 	if (clauses == NIL)
+	{
+		if (!get_rel_relispartition(reached->relid))
+			changes->children = lappend(changes->children, table);
 		return;
+	}
 
 	changes->tables = lappend(changes->tables, table);
 	ulid_add_line(&changes->types, "ALTER TABLE %s %s;",
@@ -116,14 +140,18 @@ static List *
 order_changes(const UlidConversion *conversion, const ColumnChanges *changes)
 {
 	List	   *lines = ulid_drop_dependents(conversion);
-	List	   *tables = ulid_sorted_lines(changes->tables);
+	List	   *tables = list_concat_copy(changes->tables, changes->children);
 
 	lines = list_concat(lines, ulid_sorted_lines(changes->before));
 	lines = list_concat(lines, ulid_sorted_lines(changes->types));
 	lines = list_concat(lines, ulid_sorted_lines(changes->after));
 	lines = list_concat(lines, ulid_restore_dependents(conversion));
 
-	/* The server throws a column's statistics away with its old type. */
+	/*
+	 * The server throws a column's statistics away with its old type.
+	 * ANALYZE takes in a table's partitions, but before 18 no other children.
+	 */
+	tables = ulid_sorted_lines(tables);
 	if (tables != NIL)
 		ulid_add_line(&lines, "ANALYZE %s;", ulid_join_lines(tables, ", "));
 	return lines;
@@ -214,9 +242,11 @@ add_check(List **lines, const UlidConversion *conversion,
 		  const char *fingerprint)
 {
 	const char *schema = quote_identifier(get_namespace_name(ulid_schema()));
+	bool		warns;
 
-	/* The user has had the warning about functions once already. */
-	if (conversion->functions != NIL)
+	/* The user has had the warnings once already. */
+	warns = conversion->functions != NIL || conversion->unknown_defaults != NIL;
+	if (warns)
 		ulid_begin_setting(lines, "client_min_messages", "error");
 
 	ulid_add_line(lines, "-- This checks every row, and that the schema is as it was.");
@@ -229,7 +259,7 @@ add_check(List **lines, const UlidConversion *conversion,
 	ulid_add_line(lines, "        HINT = 'Write the script again with ulid_migration_sql().';");
 	ulid_add_line(lines, "END IF;");
 
-	if (conversion->functions != NIL)
+	if (warns)
 		ulid_end_setting(lines, "client_min_messages");
 }
 

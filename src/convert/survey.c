@@ -204,10 +204,11 @@ compare_names(const ListCell *a, const ListCell *b)
 
 /*
  * Returns a column and all that are linked to it, however indirectly, sorted by
- * name.  Those that could not be read are passed through, but left out.
+ * name.  Those that have no sample are passed through, but left out.  Of these,
+ * the name of each that should have had one is added to *unread.
  */
 static List *
-collect_group(Survey *survey, SurveyColumn *start)
+collect_group(Survey *survey, SurveyColumn *start, List **unread)
 {
 	List	   *queue = list_make1(start);
 	List	   *group = NIL;
@@ -216,12 +217,17 @@ collect_group(Survey *survey, SurveyColumn *start)
 	for (int i = 0; i < list_length(queue); i++)
 	{
 		SurveyColumn *column = list_nth(queue, i);
+		UlidColumnKey key = column->key;
+		Oid			type = get_atttype(key.relid, key.attnum);
 		ListCell   *cell;
 
 		/* A table in another schema is read only now that it matters. */
-		read_table(survey, column->key.relid);
+		read_table(survey, key.relid);
 		if (column->sample != NULL)
 			group = lappend(group, column);
+		else if (OidIsValid(type) &&
+				 ulid_is_sampled_type(ulid_value_type(type)))
+			*unread = lappend(*unread, ulid_column_name(key.relid, key.attnum));
 
 		foreach(cell, column->links)
 		{
@@ -305,11 +311,11 @@ group_has(List *group, UlidSpelling spelling)
 
 /* Gives all the columns of a group one type, or else each of them a finding. */
 static void
-judge_group(const Survey *survey, List *group)
+judge_group(const Survey *survey, List *group, List *unread)
 {
 	bool		has_upper = group_has(group, ULID_UPPER_CASE);
 	Oid			to_type = survey->target.ulid;
-	SurveyColumn *culprit = NULL;
+	char	   *shared_finding = NULL;
 	ListCell   *cell;
 
 	if (group_has(group, ULID_LOWER_CASE))
@@ -320,19 +326,23 @@ judge_group(const Survey *survey, List *group)
 		SurveyColumn *column = lfirst(cell);
 
 		column->finding = own_finding(column->sample, has_upper);
-		if (column->finding != NULL && culprit == NULL)
-			culprit = column;
+		if (column->finding != NULL && shared_finding == NULL)
+			shared_finding = psprintf("is linked to %s, which %s",
+									  column->sample->name, column->finding);
 	}
+
+	if (shared_finding == NULL && unread != NIL)
+		shared_finding = psprintf("is linked to %s, which could not be read",
+								  (char *) linitial(ulid_sorted_lines(unread)));
 
 	foreach(cell, group)
 	{
 		SurveyColumn *column = lfirst(cell);
 
-		if (culprit == NULL)
+		if (shared_finding == NULL)
 			column->to_type = to_type;
 		else if (column->finding == NULL)
-			column->finding = psprintf("is linked to %s, which %s",
-									   culprit->sample->name, culprit->finding);
+			column->finding = shared_finding;
 	}
 }
 
@@ -398,13 +408,14 @@ ulid_survey(PG_FUNCTION_ARGS)
 	foreach(cell, columns)
 	{
 		SurveyColumn *column = lfirst(cell);
+		List	   *unread = NIL;
 		List	   *group;
 
 		if (column->sample->ids == 0 || column->is_grouped)
 			continue;
 
-		group = collect_group(&survey, column);
-		judge_group(&survey, group);
+		group = collect_group(&survey, column, &unread);
+		judge_group(&survey, group, unread);
 		listed = list_concat(listed, group);
 	}
 

@@ -1,0 +1,77 @@
+/*
+ * snapshot.c
+ *	  Refuse to convert from an old view of the constraints.
+ *
+ * The server prints a constraint as the transaction's snapshot sees it, both
+ * for the script and when ALTER TABLE rebuilds one.  Under REPEATABLE READ that
+ * snapshot can be older than the script's locks.  A constraint that another
+ * session has validated since would then come back NOT VALID.
+ */
+#include "postgres.h"
+
+#include "access/genam.h"
+#include "access/table.h"
+#include "access/xact.h"
+#include "catalog/dependency.h"
+#include "utils/fmgroids.h"
+#include "utils/lsyscache.h"
+#include "utils/snapmgr.h"
+
+#include "convert/convert.h"
+
+/* Does the transaction's snapshot see the current version of a constraint? */
+static bool
+sees_current_version(Oid constraint)
+{
+	HeapTuple	current = ulid_catalog_row(CONSTROID, constraint);
+	Relation	catalog = table_open(ConstraintRelationId, AccessShareLock);
+	Snapshot	snapshot = RegisterSnapshot(GetTransactionSnapshot());
+	ScanKeyData key;
+	SysScanDesc scan;
+	HeapTuple	seen;
+	bool		is_current;
+
+	ScanKeyInit(&key, Anum_pg_constraint_oid, BTEqualStrategyNumber, F_OIDEQ,
+				ObjectIdGetDatum(constraint));
+	scan = systable_beginscan(catalog, ConstraintOidIndexId, true, snapshot,
+							  1, &key);
+	seen = systable_getnext(scan);
+	is_current = HeapTupleIsValid(seen) &&
+		ItemPointerEquals(&seen->t_self, &current->t_self);
+
+	systable_endscan(scan);
+	UnregisterSnapshot(snapshot);
+	table_close(catalog, AccessShareLock);
+	return is_current;
+}
+
+/* Raises an error if a constraint to rebuild has changed since the snapshot. */
+void
+ulid_check_snapshot(const UlidConversion *conversion)
+{
+	List	   *constraints;
+	ListCell   *cell;
+
+	if (!IsolationUsesXactSnapshot())
+		return;
+
+	constraints = list_concat_copy(conversion->foreign_keys,
+								   conversion->checks);
+	foreach(cell, conversion->indexes)
+	{
+		Oid			constraint = get_index_constraint(lfirst_oid(cell));
+
+		if (OidIsValid(constraint))
+			constraints = lappend_oid(constraints, constraint);
+	}
+
+	foreach(cell, constraints)
+	{
+		if (!sees_current_version(lfirst_oid(cell)))
+			ereport(ERROR,
+					(errcode(ERRCODE_T_R_SERIALIZATION_FAILURE),
+					 errmsg("constraint \"%s\" has changed since this transaction began",
+							get_constraint_name(lfirst_oid(cell))),
+					 errhint("Run the conversion again in a new transaction.")));
+	}
+}

@@ -1,0 +1,140 @@
+/*
+ * whole_rows.c
+ *	  Whether a policy, a trigger, a view or the like reads a table's whole row.
+ *
+ * The server records no column for such a use, and so lets the columns change
+ * their types under it.  But a policy that hides a row by to_jsonb(t) ->> 'id'
+ * would show that row once the id prints in another way.
+ */
+#include "postgres.h"
+
+#include "access/table.h"
+#include "catalog/objectaddress.h"
+#include "catalog/pg_policy.h"
+#include "catalog/pg_proc.h"
+#include "catalog/pg_rewrite.h"
+#include "catalog/pg_trigger.h"
+#include "catalog/pg_type.h"
+#include "executor/spi.h"
+#include "nodes/nodeFuncs.h"
+#include "utils/builtins.h"
+#include "utils/fmgroids.h"
+#include "utils/lsyscache.h"
+#include "utils/rel.h"
+
+#include "convert/convert.h"
+
+typedef struct RowSearch
+{
+	Oid			row_type;		/* the table's */
+	bool		reads_row;		/* is a whole row of that type read? */
+	bool		reads_record;	/* is one of a join or a subquery read? */
+	bool		names_join;		/* does any join have an alias? */
+} RowSearch;
+
+/* A partition's copy of a trigger converts the row to its parent's type. */
+bool
+ulid_is_whole_row(Node *node)
+{
+	while (IsA(node, ConvertRowtypeExpr))
+		node = (Node *) castNode(ConvertRowtypeExpr, node)->arg;
+	return IsA(node, Var) && castNode(Var, node)->varattno == InvalidAttrNumber;
+}
+
+/*
+ * Does this only test a row for NULL, or two rows for equality?  Many triggers
+ * have WHEN (OLD IS DISTINCT FROM NEW), which means the same for any type.
+ */
+static bool
+only_tests_rows(Node *node)
+{
+	OpExpr	   *op;
+
+	if (IsA(node, NullTest))
+		return ulid_is_whole_row((Node *) castNode(NullTest, node)->arg);
+
+	/* IS DISTINCT FROM has the same fields as an operator. */
+	if (!IsA(node, OpExpr) && !IsA(node, DistinctExpr))
+		return false;
+
+	op = (OpExpr *) node;
+	if (op->opfuncid != F_RECORD_EQ && op->opfuncid != F_RECORD_NE)
+		return false;
+	return ulid_is_whole_row(linitial(op->args)) &&
+		ulid_is_whole_row(lsecond(op->args));
+}
+
+/* This walker fills in a RowSearch, and goes into subqueries too. */
+static bool
+note_whole_rows(Node *node, void *context)
+{
+	RowSearch  *search = context;
+
+	if (node == NULL || only_tests_rows(node))
+		return false;
+
+	if (IsA(node, Query))
+		return query_tree_walker((Query *) node, note_whole_rows, search, 0);
+
+	if (IsA(node, JoinExpr) && castNode(JoinExpr, node)->alias != NULL)
+		search->names_join = true;
+
+	if (IsA(node, Var) && ulid_is_whole_row(node))
+	{
+		Oid			type = castNode(Var, node)->vartype;
+
+		if (type == search->row_type)
+			search->reads_row = true;
+		else if (type == RECORDOID)
+			search->reads_record = true;
+	}
+	return expression_tree_walker(node, note_whole_rows, search);
+}
+
+/* Returns all the expressions and queries in an object's catalog row. */
+static List *
+trees_of(Oid catalog, Oid oid)
+{
+	Relation	rel = table_open(catalog, AccessShareLock);
+	TupleDesc	descriptor = RelationGetDescr(rel);
+	HeapTuple	row;
+	List	   *trees = NIL;
+
+	row = get_catalog_object_by_oid(rel, get_object_attnum_oid(catalog), oid);
+	if (row == NULL)
+		elog(ERROR, "could not find object %u in catalog %u", oid, catalog);
+
+	for (int field = 1; field <= descriptor->natts; field++)
+	{
+		bool		isnull;
+		Datum		tree = SPI_getbinval(row, descriptor, field, &isnull);
+
+		if (!isnull && SPI_gettypeid(descriptor, field) == PG_NODE_TREEOID)
+			trees = lappend(trees, stringToNode(TextDatumGetCString(tree)));
+	}
+	table_close(rel, AccessShareLock);
+	return trees;
+}
+
+/* Given an object's dependency on a table, does it read the whole row? */
+bool
+ulid_reads_whole_row(Form_pg_depend use)
+{
+	RowSearch	search = {0};
+
+	if (use->classid != PolicyRelationId &&
+		use->classid != TriggerRelationId &&
+		use->classid != RewriteRelationId &&
+		use->classid != ProcedureRelationId)
+		return false;
+
+	search.row_type = get_rel_type_id(use->refobjid);
+	note_whole_rows((Node *) trees_of(use->classid, use->objid), &search);
+
+	/*
+	 * The row of a join may hold the table's, and can be read only through
+	 * the join's alias.  A subquery's row is harmless: it names its columns,
+	 * and the server records those.
+	 */
+	return search.reads_row || (search.reads_record && search.names_join);
+}
