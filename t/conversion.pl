@@ -105,10 +105,13 @@ sql($node, q{
 	CREATE TABLE keyed (day integer, id text, PRIMARY KEY (day, id)) PARTITION BY LIST (day);
 	CREATE TABLE referring (day integer, id text REFERENCES orders) PARTITION BY LIST (day);
 	CREATE TABLE covered (id text, n integer, UNIQUE (n) INCLUDE (id));
-	CREATE TABLE unconverted (day integer REFERENCES covered (n)) PARTITION BY LIST (day)});
-for my $case ([ 'keyed', 'keyed.id' ], [ 'referring', 'orders.id' ], [ 'unconverted', 'covered.id' ])
+	CREATE TABLE unconverted (day integer REFERENCES covered (n)) PARTITION BY LIST (day);
+	CREATE TABLE finished (day integer, id ulid, PRIMARY KEY (day, id)) PARTITION BY LIST (day);
+	CREATE TABLE lagging (day integer, id ulid_lower, FOREIGN KEY (day, id) REFERENCES finished)});
+my %named = (keyed => 'keyed.id', referring => 'orders.id', unconverted => 'covered.id', finished => 'lagging.id');
+for my $table (sort keys %named)
 {
-	my ($table, $column) = @$case;
+	my $column = $named{$table};
 
 	sql($node, "CREATE TABLE ${table}_1 PARTITION OF $table FOR VALUES IN (1)");
 	$writer->ask("BEGIN; TABLE $table");
