@@ -148,8 +148,8 @@ order_changes(const UlidConversion *conversion, const ColumnChanges *changes)
 	lines = list_concat(lines, ulid_restore_dependents(conversion));
 
 	/*
-	 * The server throws a column's statistics away with its old type.
-	 * ANALYZE takes in a table's partitions, but before 18 no other children.
+	 * The server throws a column's statistics away with its old type. ANALYZE
+	 * takes in a table's partitions, but before 18 no other children.
 	 */
 	tables = ulid_sorted_lines(tables);
 	if (tables != NIL)

@@ -29,7 +29,8 @@ get_event(FunctionCallInfo fcinfo)
 		event->tg_trigger->tgnargs != 1)
 		ereport(ERROR,
 				(errcode(ERRCODE_E_R_I_E_TRIGGER_PROTOCOL_VIOLATED),
-				 errmsg("ulid_feed_guard() must be fired AFTER INSERT OR UPDATE, FOR EACH ROW, with the name of one column")));
+				 errmsg("ulid_feed_guard() must be fired AFTER INSERT OR UPDATE, FOR EACH ROW, "
+						"with the name of one column")));
 	return event;
 }
 
@@ -120,7 +121,8 @@ insert_is_safe(TriggerData *event, int attnum, FmgrInfo *flinfo)
 	if (ulid_partition_may_be_new(moves, RelationGetRelid(table)))
 		ereport(ERROR,
 				(errcode(ERRCODE_CHECK_VIOLATION),
-				 errmsg("cannot move a feed's row to partition \"%s\", which this transaction has attached or locked exclusively",
+				 errmsg("cannot move a feed's row to partition \"%s\", "
+						"which this transaction has attached or locked exclusively",
 						RelationGetRelationName(table)),
 				 errdetail("A reader that does not know of the partition yet could miss the row."),
 				 errhint("Commit first, and then move the row."),
@@ -146,7 +148,8 @@ ulid_feed_guard(PG_FUNCTION_ARGS)
 	if (!is_safe)
 		ereport(ERROR,
 				(errcode(ERRCODE_CHECK_VIOLATION),
-				 errmsg("column \"%s\" of relation \"%s\" must hold an id that gen_feed_ulid() made in this transaction",
+				 errmsg("column \"%s\" of relation \"%s\" must hold an id "
+						"that gen_feed_ulid() made in this transaction",
 						column, RelationGetRelationName(table)),
 				 errdetail("A reader of the feed could miss a row with any other."),
 				 errtablecol(table, attnum)));
