@@ -27,7 +27,7 @@ extern PGDLLEXPORT void _PG_init(void);
 	pg_class_ownercheck(relid, role)
 
 /*
- * 15 declares the callbacks of these two with (), which C23 reads as "takes no
+ * 15 declares the callbacks of these with (), which C23 reads as "takes no
  * arguments".  A compiler that defaults to C23 would refuse ours without a
  * cast.
  */
@@ -36,6 +36,8 @@ extern PGDLLEXPORT void _PG_init(void);
 #define expression_tree_mutator(node, mutator, context) \
 	expression_tree_mutator(node, (Node *(*) ()) (pg_funcptr_t) (mutator), \
 							context)
+#define query_tree_walker(query, walker, context, flags) \
+	query_tree_walker(query, (bool (*) ()) (pg_funcptr_t) (walker), context, flags)
 
 /* 15 has no soft errors, so every error is thrown. */
 #define errsave(context, ...) \

@@ -192,7 +192,7 @@ ulid_unknown_defaults(const UlidConversion *conversion)
 				continue;
 
 			key = ulid_original_column(column->attrelid, column->attnum);
-			names = lappend(names, ulid_column_name(key.relid, key.attnum));
+			names = lappend(names, ulid_column_name(key.relid, (AttrNumber) key.attnum));
 		}
 	}
 	return ulid_sorted_lines(names);

@@ -82,7 +82,7 @@ keep_not_null(ColumnChanges *changes, Form_pg_attribute column)
 
 	original = ulid_original_column(column->attrelid, column->attnum);
 	if (column->attinhcount > 0 &&
-		!ulid_column(original.relid, original.attnum)->attnotnull)
+		!ulid_column(original.relid, (AttrNumber) original.attnum)->attnotnull)
 		return;
 
 	ulid_add_line(&changes->after, "ALTER TABLE %s ALTER %s SET NOT NULL;",

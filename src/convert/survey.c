@@ -217,17 +217,18 @@ collect_group(Survey *survey, SurveyColumn *start, List **unread)
 	for (int i = 0; i < list_length(queue); i++)
 	{
 		SurveyColumn *column = list_nth(queue, i);
-		UlidColumnKey key = column->key;
-		Oid			type = get_atttype(key.relid, key.attnum);
+		Oid			relid = column->key.relid;
+		AttrNumber	attnum = (AttrNumber) column->key.attnum;
+		Oid			type = get_atttype(relid, attnum);
 		ListCell   *cell;
 
 		/* A table in another schema is read only now that it matters. */
-		read_table(survey, key.relid);
+		read_table(survey, relid);
 		if (column->sample != NULL)
 			group = lappend(group, column);
 		else if (OidIsValid(type) &&
 				 ulid_is_sampled_type(ulid_value_type(type)))
-			*unread = lappend(*unread, ulid_column_name(key.relid, key.attnum));
+			*unread = lappend(*unread, ulid_column_name(relid, attnum));
 
 		foreach(cell, column->links)
 		{

@@ -250,12 +250,12 @@ answer_for_bounds(BoundSearch *search, List *bounds)
 {
 	while (bounds != NIL)
 	{
-		const Bound *first = linitial(bounds);
-		List	   *on_column = NIL;
+		Bound	   *first = linitial(bounds);
+		List	   *on_column = list_make1(first);
 		List	   *others = NIL;
 		ListCell   *cell;
 
-		foreach(cell, bounds)
+		for_each_from(cell, bounds, 1)
 		{
 			Bound	   *bound = lfirst(cell);
 
