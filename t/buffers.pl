@@ -85,11 +85,15 @@ sub query
 	my ($where, $way, $mark) = (condition(), one_of('', 'DESC'), moment());
 
 	# No scan of the key can search for a list of times and also stop after the first few.
-	my $limit = $where =~ /IN \(to_timestamp/ ? '' : 'LIMIT 5';
+	my $is_list = $where =~ /IN \(to_timestamp/;
+	my $limit = $is_list ? '' : 'LIMIT 5';
+
+	# A list's bitmap reads the table, so the real column must not do with its index alone.
+	my $counted = $is_list ? 'body' : '*';
 
 	return one_of(
 		("SELECT * FROM @ WHERE $where") x 3,
-		"SELECT count(*), max(created_at) FROM @ WHERE $where",
+		"SELECT count($counted), max(created_at) FROM @ WHERE $where",
 		"SELECT * FROM @ WHERE $where ORDER BY created_at $way $limit",
 		"SELECT * FROM (TABLE @ UNION ALL TABLE @) u WHERE $where",
 		"SELECT created_at::date, count(*) FROM @ WHERE created_at < " . at(1500) . ' GROUP BY 1',
