@@ -8,12 +8,13 @@
  * is below the horizon, then the caller's snapshot sees the row or none ever
  * will.
  *
- * Each id takes a tick above its database's counter, and raises the counter to
- * that tick.  Before its first id, a transaction leaves a note of its xid and
- * of the counter, so all its ids lie above its note.  A reader reads the
- * counter and then the notes.  Its horizon is just above the lowest of the
- * counter and of the notes whose transactions its snapshot does not see as
- * ended.
+ * A tick is an id's time, in the fine units of core/ordered.h.  Each id takes a
+ * tick above its database's counter, and raises the counter to that tick.
+ * Before its first id, a transaction leaves a note of its xid and of the
+ * counter, so all its ids lie above its note.
+ *
+ * A reader takes the counter, and then the note of each transaction that its
+ * snapshot sees as open.  Its horizon is just above the lowest of these.
  *
  * Take an id below that horizon.  It was made before the reader read the
  * counter, so its note was there to be read.  That note is below the horizon
@@ -27,7 +28,8 @@
  *	tables.c		The query finds every row that its snapshot should see.
  *
  * Where one of them may not hold, the horizon is NULL, and the poll finds no
- * rows.
+ * rows.  If the snapshot has been given a horizon already, the poll fails with a
+ * serialization failure instead.
  */
 #include "postgres.h"
 
@@ -115,8 +117,8 @@ remember_horizon(Snapshot snapshot, uint64 tick)
 
 /*
  * A horizon that a snapshot has been given cannot turn to NULL.  A scan that is
- * under way would drop its remaining rows, and return the ones before them,
- * whose ids may be higher.
+ * under way would keep the rows that it has found, and reject the rest.  Those
+ * may have lower ids, and the reader would move past them for good.
  */
 static void
 withdraw_horizon(void)

@@ -1,6 +1,6 @@
 /*
  * waiting.c
- *	  Wait for one lock, without having another session aborted for it.
+ *	  Wait for one lock, with little risk that another session is aborted.
  *
  * Suppose that we hold "visits" and wait for "users", while a transaction has
  * written to "users" and now waits for "visits".  No order of locking avoids
@@ -15,10 +15,10 @@
  *
  * This assumes that no session has a shorter deadlock_timeout than ours.
  *
- * Such short waits would never outlast readers that overlap.  So the first lock
- * of an attempt gets a wait with no limit, under the guard of watch.c.  Few
- * sessions can be waiting for us then, since we hold only what the transaction
- * had before the call.
+ * A table that always has a reader would never come free in so short a wait.
+ * So the first lock of an attempt waits as an ordinary statement does, while
+ * watch.c looks for deadlocks.  Few sessions can be waiting for us then, since
+ * we hold only what the transaction had before the call.
  *
  * It would be simpler never to wait.  But only a waiting request holds back
  * newcomers, and without that a busy table may never be free.

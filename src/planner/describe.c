@@ -271,7 +271,8 @@ describe_orders(PlannerInfo *root, IndexOptInfo *real, List *times, List *restri
  *
  * From 18 the server turns "time = a OR time = b" into a list, if any index that
  * makes bitmaps could search for that.  An index on an id can only search for each
- * arm.  So if the query has an OR, "may_make_list", the copy says that it cannot.
+ * arm.  "may_make_list" means that the query has an OR, and the copy then claims
+ * that it cannot search for a list.
  */
 void
 ulid_keep_to_bitmaps(IndexOptInfo *index, bool may_make_list)

@@ -4,7 +4,8 @@
  *
  * The operators in "created_at >= t" are the server's, so no support function of
  * ours is asked about them, and hooks have to do the work.  None needs
- * preloading: a time counts only where the server has had to load the library.
+ * preloading, because we use a time only on a table whose planning makes the
+ * server load the library.
  */
 #include "postgres.h"
 

@@ -318,9 +318,9 @@ late_bounds_of_members(PlannerInfo *root, RelOptInfo *rel, List *clauses, bool f
 /*
  * Returns the bounds that follow from clauses on a relation that has children.
  *
- * As the query runs, the server prunes only by bounds that are not constants; it
- * takes it that the others have been used.  So "fold" must be false if a
- * constant could still rule out a partition.
+ * "fold" turns bounds into constants where it can.  As the query runs, the server
+ * ignores constants, since it takes it that they were used in planning.  So "fold"
+ * must be false if a constant could still rule out a partition.
  */
 static List *
 late_bounds(PlannerInfo *root, RelOptInfo *rel, List *clauses, bool fold)
@@ -330,6 +330,7 @@ late_bounds(PlannerInfo *root, RelOptInfo *rel, List *clauses, bool fold)
 	if (!may_have_bounds(root, rel) || !is_divided_by_id(rel))
 		return NIL;
 
+	/* With one partition left, there is no choice of them to narrow. */
 	if (bms_num_members(rel->live_parts) == 1)
 		fold = true;
 	return ulid_implied_bounds(root, rel, ulid_common_times(root, rel), clauses, fold);
