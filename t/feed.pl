@@ -117,6 +117,16 @@ for my $type (qw(ulid ulid_lower uuid))
 	  "'$earlier'", 'gen_ordered_ulid()', "gen_ulid(now() + '1 day')", 'NULL';
 	sql($node, 'DROP TABLE guarded');
 }
+
+my ($outbox) = examples('docs/feeds.md', 'sql');
+like(
+	error_of($node, "BEGIN; DROP TABLE outbox CASCADE; $outbox" . q{
+		CREATE FUNCTION change_id() RETURNS trigger LANGUAGE plpgsql
+			AS $$BEGIN NEW.id := gen_ulid('2020-01-01Z'); RETURN NEW; END$$;
+		CREATE TRIGGER change_id BEFORE UPDATE ON outbox FOR EACH ROW EXECUTE FUNCTION change_id();
+		INSERT INTO outbox DEFAULT VALUES; UPDATE outbox SET topic = 'paid'}),
+	qr/23514/, "the manual's guard sees an id that a trigger has changed");
+
 like(error_of($node, "BEGIN; CREATE TRIGGER t $_->[0] INSERT ON outbox
 	FOR EACH ROW EXECUTE FUNCTION ulid_feed_guard($_->[1]);" . add('x')),
 	qr/$_->[2]/, "a guard that is set up wrongly: @$_")

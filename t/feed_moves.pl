@@ -82,6 +82,24 @@ like(
 		COPY outbox_all FROM STDIN (FREEZE);\n" . '0' x 26 . "\n\\.\n"),
 	qr/23514/, 'the guard refuses an old id from COPY FREEZE');
 
+# To the guard, an update of the new row could look like that row's departure.
+sql($node, 'CREATE FUNCTION touch() RETURNS trigger LANGUAGE plpgsql
+	AS $$BEGIN UPDATE outbox SET id = id; RETURN NULL; END$$');
+my $touch = 'FOR EACH ROW EXECUTE FUNCTION touch()';
+
+like(
+	error_of($node, "BEGIN; CREATE TRIGGER early AFTER INSERT ON outbox $touch;
+		CREATE TABLE outbox_all PARTITION OF outbox DEFAULT; LOCK outbox;
+		COPY outbox_all FROM STDIN (FREEZE);\n" . '0' x 26 . "\n\\.\n"),
+	qr/23514/, 'even if an earlier trigger updates the row');
+
+sql($node, "CREATE TABLE outbox_all PARTITION OF outbox DEFAULT; DROP TRIGGER guard ON outbox;
+	CREATE CONSTRAINT TRIGGER early AFTER INSERT ON outbox INITIALLY DEFERRED $touch;
+	CREATE CONSTRAINT TRIGGER guard AFTER INSERT ON outbox INITIALLY DEFERRED
+		FOR EACH ROW EXECUTE FUNCTION ulid_feed_guard('id')");
+like(error_of($node, 'BEGIN; INSERT INTO outbox VALUES (gen_ulid()); COMMIT'),
+	qr/23514/, 'a deferred guard refuses an old id that a deferred trigger has updated');
+
 # Each of the partitions 0 to 19 gets 50 rows, numbered from 1 to 1000.
 sub create_outbox
 {

@@ -135,6 +135,56 @@ is($reader->ask(poll() . ';' . poll()),
 $writer->ask('COMMIT');
 is($other->result . $reader->ask(poll()), 'bb', 'and after both have ended');
 
+# A detach's commit is visible a moment before other sessions hear of it.  They
+# never hear of a plain UPDATE of the catalog, so that makes the moment last.
+sql($node, 'DROP TABLE topics_a');
+create_topics('uuid');
+sql($node, "INSERT INTO topics (topic) VALUES ('a'); $attach_b");
+my $newcomer = Session->new($node);
+my $set_pending = "UPDATE pg_inherits SET inhdetachpending = NOT inhdetachpending
+	WHERE inhrelid = 'topics_a'::regclass";
+
+$newcomer->ask('SELECT ulid_feed_horizon()');
+sql($node, $set_pending);
+is($newcomer->ask(poll()), 'none', 'a pending detach that the reader has not heard of');
+sql($node, $set_pending);
+
+# PL/pgSQL evaluates wrapped() from one place for both polls.
+sql($node, 'CREATE TABLE other_feed AS SELECT gen_feed_ulid() AS id;
+	CREATE FUNCTION both_polls() RETURNS text LANGUAGE plpgsql AS $$BEGIN
+		PERFORM FROM other_feed WHERE id < wrapped();
+		RETURN (' . poll('wrapped()') . ');
+	END$$');
+$reader->ask($begin);
+sql($node, "$move; ALTER TABLE topics DETACH PARTITION topics_a");
+like($reader->ask('SELECT both_polls(); ROLLBACK'),
+	qr/40001/, 'the second of two polls in one statement');
+
+# The snapshot and the catalog agree in the end, but the plan has no topics_a.
+sql($node, 'DROP TABLE topics_a');
+create_topics('uuid');
+sql($node, "INSERT INTO topics (topic) VALUES ('a'); $attach_b");
+$reader->ask("$begin ulid_feed_horizon()");
+sql($node, 'ALTER TABLE topics DETACH PARTITION topics_a');
+$writer->ask('BEGIN; LOCK topics_b');
+$reader->block(poll());
+sql($node, "ALTER TABLE topics ATTACH PARTITION topics_a FOR VALUES IN ('a')");
+$writer->ask('COMMIT');
+like($reader->result . $reader->ask('ROLLBACK'),
+	qr/40001/, 'a partition that returns while the poll is planned');
+
+# For the snapshot the row is in the default partition, which the plan skips.
+sql($node, "CREATE TABLE topics_rest PARTITION OF topics DEFAULT;
+	CREATE TABLE topics_c (LIKE topics);
+	INSERT INTO topics (topic) VALUES ('c'), ('b')");
+$reader->ask($begin);
+sql($node, "WITH d AS (DELETE FROM topics_rest RETURNING *) INSERT INTO topics_c TABLE d;
+	ALTER TABLE topics ATTACH PARTITION topics_c FOR VALUES IN ('c')");
+my $poll_b_c = poll() . " AND topic IN ('b', 'c')";
+is($reader->ask("$poll_b_c; COMMIT; $poll_b_c"),
+	"none\nbcb", 'a row that leaves the default partition for a new one');
+sql($node, 'DROP TABLE topics_rest, topics_c; ALTER TABLE topics DETACH PARTITION topics_a');
+
 # A wrong horizon would let a poll find this row, and not those before it.
 sql($node, "ALTER TABLE topics ATTACH PARTITION topics_a FOR VALUES IN ('a');
 	INSERT INTO topics (topic) VALUES ('a')");

@@ -4,6 +4,7 @@
  */
 #include "postgres.h"
 
+#include "access/htup_details.h"
 #include "catalog/pg_type.h"
 #include "commands/trigger.h"
 #include "executor/spi.h"
@@ -111,6 +112,16 @@ insert_is_safe(TriggerData *event, int attnum, FmgrInfo *flinfo)
 
 	/* Only a partition's copy of a guard can see a move. */
 	if (!event->tg_trigger->tgisclone)
+		return false;
+
+	/*
+	 * The row itself must not count as having been there before the
+	 * statement, or an update of it by another trigger would look like a
+	 * departure.  It would for a deferred guard, which runs under a later
+	 * snapshot, and after COPY FREEZE, whose rows every snapshot sees.
+	 */
+	if (event->tg_trigger->tgdeferrable ||
+		HeapTupleHeaderXminFrozen(event->tg_trigtuple->t_data))
 		return false;
 
 	moves = get_moves(flinfo, event->tg_trigger);

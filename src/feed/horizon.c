@@ -35,6 +35,7 @@
 
 #include "access/xact.h"
 #include "common/hashfn.h"
+#include "executor/executor.h"
 #include "utils/hsearch.h"
 #include "utils/lsyscache.h"
 #include "utils/memutils.h"
@@ -50,10 +51,38 @@ typedef struct Horizon
 {
 	uint64		snapshot_key;
 	uint64		tick;
+	uint64		checked_at;		/* query_count at the last check of tables */
 } Horizon;
 
 /* The horizons that this transaction's snapshots have been given */
 static HTAB *horizons;
+
+/* This counts the queries that have started since the session's first poll. */
+static uint64 query_count;
+static ExecutorStart_hook_type next_executor_start;
+
+static void
+count_query(QueryDesc * query, int flags)
+{
+	query_count++;
+	if (next_executor_start != NULL)
+		next_executor_start(query, flags);
+	else
+		standard_ExecutorStart(query, flags);
+}
+
+/* A session that never polls does not get the hook. */
+static void
+start_counting_queries(void)
+{
+	static bool is_counting = false;
+
+	if (is_counting)
+		return;
+	next_executor_start = ExecutorStart_hook;
+	ExecutorStart_hook = count_query;
+	is_counting = true;
+}
 
 static void
 forget_horizons(void *arg)
@@ -113,6 +142,13 @@ remember_horizon(Snapshot snapshot, uint64 tick)
 		create_horizons();
 	horizon = hash_search(horizons, &key, HASH_ENTER, NULL);
 	horizon->tick = tick;
+	horizon->checked_at = query_count;
+}
+
+static bool
+query_may_miss_rows(List *snapshots)
+{
+	return ulid_plan_may_lack_partition() || ulid_table_lost_rows(snapshots);
 }
 
 /*
@@ -143,6 +179,7 @@ new_horizon(Oid schema)
 	uint64		counter;
 	ListCell   *cell;
 
+	start_counting_queries();
 	ulid_open_notes("ulid_feed_horizon()");
 	ulid_open_counter(schema, AccessShareLock);
 
@@ -173,8 +210,7 @@ new_horizon(Oid schema)
 	 * This must come after reading the notes.  By now, each writer that was
 	 * found to be over has told us of the tables that it changed.
 	 */
-	if (lowest != ULID_NO_HORIZON &&
-		(ulid_plan_may_lack_partition() || ulid_table_lost_rows(snapshots)))
+	if (lowest != ULID_NO_HORIZON && query_may_miss_rows(snapshots))
 	{
 		if (was_given)
 			withdraw_horizon();
@@ -184,30 +220,6 @@ new_horizon(Oid schema)
 	foreach(cell, new_snapshots)
 		remember_horizon(lfirst(cell), lowest);
 	return lowest;
-}
-
-/*
- * A filter calls us for each row.  This is true only for the first call from
- * one place in a plan.  PL/pgSQL keeps its expressions for a whole transaction,
- * so each statement from the client counts afresh.
- */
-static bool
-is_first_call(FmgrInfo *flinfo)
-{
-	TimestampTz statement = GetCurrentStatementStartTimestamp();
-	TimestampTz *last_statement = flinfo->fn_extra;
-
-	if (last_statement == NULL)
-	{
-		last_statement = MemoryContextAlloc(flinfo->fn_mcxt,
-											sizeof(TimestampTz));
-		flinfo->fn_extra = last_statement;
-	}
-	else if (*last_statement == statement)
-		return false;
-
-	*last_statement = statement;
-	return true;
 }
 
 /* A snapshot keeps its first horizon, or a scan could skip rows. */
@@ -220,11 +232,17 @@ caller_horizon(FmgrInfo *flinfo)
 	if (known == NULL)
 		return new_horizon(get_func_namespace(flinfo->fn_oid));
 
-	/* A later query with the same snapshot may have locked further tables. */
-	if (known->tick != ULID_NO_HORIZON &&
-		is_first_call(flinfo) &&
-		ulid_table_lost_rows(list_make1(snapshot)))
-		withdraw_horizon();
+	/*
+	 * A later query with the same snapshot may have locked further tables.  A
+	 * filter calls us for each row, so we check only once after a query
+	 * starts.
+	 */
+	if (known->tick != ULID_NO_HORIZON && known->checked_at != query_count)
+	{
+		if (query_may_miss_rows(ulid_open_snapshots()))
+			withdraw_horizon();
+		known->checked_at = query_count;
+	}
 
 	return known->tick;
 }

@@ -327,8 +327,8 @@ forget_moves(void *arg)
  * Prepares to recognise the rows that the current statement has moved.  The
  * result lasts as long as the context, which must be that of the statement.
  *
- * An AFTER trigger runs under its statement's snapshot.  A deferred one gets a
- * later snapshot, so it finds no departure and refuses the move.
+ * The trigger must not be deferrable, so that it runs under its statement's
+ * snapshot.
  */
 UlidMoves *
 ulid_find_moves(Oid trigger, const char *column, MemoryContext context)

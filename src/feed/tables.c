@@ -2,7 +2,7 @@
  * tables.c
  *	  Changes to a table that hide its rows from a reader's query.
  *
- * The horizon says which rows a snapshot counts as committed.  There are three
+ * The horizon says which rows a snapshot counts as committed.  There are four
  * ways in which a query can fail to find such a row:
  *
  * - ATTACH PARTITION does not wait for readers.  A plan that was made before it
@@ -15,6 +15,9 @@
  *	 An older snapshot sees the row only there, where the plan does not look.
  *	 DETACH CONCURRENTLY hides the partition even while that UPDATE is open.
  *
+ * - Rows are moved out of a default partition, into a table that is then
+ *	 attached.  An older snapshot sees them where the plan no longer looks.
+ *
  * We do not know which table is the feed, so we consider every table that this
  * transaction has locked.  The server's invalidation messages tell us which of
  * those have changed, and usually there are none.
@@ -24,6 +27,7 @@
 #include "access/genam.h"
 #include "access/table.h"
 #include "access/xact.h"
+#include "catalog/partition.h"
 #include "catalog/pg_class.h"
 #include "catalog/pg_inherits.h"
 #include "miscadmin.h"
@@ -53,13 +57,6 @@ static Changes changed;
 
 /* What of that changed while this transaction had it locked */
 static Changes changed_under_lock;
-
-/* This counts the changes that the session has heard of, from 1. */
-static uint64 change_count = 1;
-
-/* The tables with a partition whose detach is pending, as of that count */
-static Changes detaching;
-static uint64 detaching_as_of;
 
 /* Does this transaction hold exactly this lock on the relation? */
 bool
@@ -106,8 +103,6 @@ assume_all_changed(void)
 static void
 note_change(Datum arg, Oid relid)
 {
-	change_count++;
-
 	/*
 	 * News at the start of a transaction precedes its plans and snapshots.
 	 * But those can outlive a subtransaction that has failed.
@@ -260,31 +255,30 @@ has_newer_file(Oid relid, Snapshot snapshot)
 }
 
 /*
- * Returns the tables that have a partition whose detach is pending.  That can
- * have begun before this transaction, so it need not be among our changes.
+ * Returns the locked tables that have a partition whose detach is pending.
+ *
+ * Our list of changes will not do for these.  The detach can have begun before
+ * this transaction, and it hides the partition from new plans as soon as it is in
+ * the catalog, which is a moment before we hear of it.
  */
-static const Changes *
-find_detaching(void)
+static List *
+locked_tables_with_detach(void)
 {
-	uint64		count = change_count;
+	List	   *relids = NIL;
 	ScanKeyData key;
 	ListCell   *cell;
 
-	if (detaching_as_of == count)
-		return &detaching;
-
-	detaching.is_incomplete = false;
-	detaching.count = 0;
 	ScanKeyInit(&key, Anum_pg_inherits_inhdetachpending, BTEqualStrategyNumber,
 				F_BOOLEQ, BoolGetDatum(true));
 	foreach(cell, ulid_scan_catalog(InheritsRelationId, InvalidOid, 1, &key))
 	{
 		HeapTuple	row = lfirst(cell);
+		Oid			parent = ((Form_pg_inherits) GETSTRUCT(row))->inhparent;
 
-		add_change(&detaching, ((Form_pg_inherits) GETSTRUCT(row))->inhparent);
+		if (is_locked_by_query(parent))
+			relids = lappend_oid(relids, parent);
 	}
-	detaching_as_of = count;
-	return &detaching;
+	return relids;
 }
 
 /* Is the table a partition of this parent now, with no detach pending? */
@@ -303,41 +297,57 @@ is_attached(Oid partition, Oid parent)
 	return link->inhparent == parent && !link->inhdetachpending;
 }
 
-/* Has a partition that the snapshot knows left the table, or begun to? */
-static bool
-has_lost_partition(Oid relid, Snapshot snapshot)
+/* Returns the partitions that a table had for the snapshot. */
+static List *
+partitions_as_of(Oid relid, Snapshot snapshot)
 {
+	Relation	catalog = table_open(InheritsRelationId, AccessShareLock);
 	SnapshotData others = *snapshot;
-	bool		has_lost = false;
-	Relation	catalog;
+	List	   *partitions = NIL;
 	ScanKeyData key;
 	SysScanDesc scan;
-
-	if (get_rel_relkind(relid) != RELKIND_PARTITIONED_TABLE)
-		return false;
 
 	/* A partition that this transaction itself has dropped counts too. */
 	others.curcid = FirstCommandId;
 
-	catalog = table_open(InheritsRelationId, AccessShareLock);
 	ScanKeyInit(&key, Anum_pg_inherits_inhparent, BTEqualStrategyNumber,
 				F_OIDEQ, ObjectIdGetDatum(relid));
 	scan = systable_beginscan(catalog, InheritsParentIndexId, true, &others,
 							  1, &key);
-	while (!has_lost)
+	for (;;)
 	{
 		HeapTuple	row = systable_getnext(scan);
-		Form_pg_inherits link;
 
 		if (!HeapTupleIsValid(row))
 			break;
-
-		link = (Form_pg_inherits) GETSTRUCT(row);
-		has_lost = !is_attached(link->inhrelid, relid);
+		partitions = lappend_oid(partitions, ((Form_pg_inherits) GETSTRUCT(row))->inhrelid);
 	}
 	systable_endscan(scan);
 	table_close(catalog, AccessShareLock);
-	return has_lost;
+	return partitions;
+}
+
+/* Could the snapshot see a row in a partition where no plan would look for it? */
+static bool
+has_stranded_rows(Oid relid, Snapshot snapshot)
+{
+	List	   *known;
+	ListCell   *cell;
+
+	if (get_rel_relkind(relid) != RELKIND_PARTITIONED_TABLE)
+		return false;
+
+	known = partitions_as_of(relid, snapshot);
+	foreach(cell, known)
+	{
+		if (!is_attached(lfirst_oid(cell), relid))
+			return true;
+	}
+
+	/* Each new partition takes a range of values from the default one. */
+	if (!OidIsValid(get_default_partition_oid(relid)))
+		return false;
+	return list_length(find_inheritance_children(relid, NoLock)) > list_length(known);
 }
 
 /* Could a table that a query has locked lack rows for one of the snapshots? */
@@ -356,7 +366,7 @@ ulid_table_lost_rows(List *snapshots)
 		relids = all_locked_relations();
 	else
 	{
-		relids = locked_relations_in(find_detaching());
+		relids = locked_tables_with_detach();
 		relids = list_concat(relids, locked_relations_in(&changed));
 	}
 
@@ -369,7 +379,7 @@ ulid_table_lost_rows(List *snapshots)
 			Snapshot	snapshot = lfirst(snapshot_cell);
 
 			if (has_newer_file(relid, snapshot) ||
-				has_lost_partition(relid, snapshot))
+				has_stranded_rows(relid, snapshot))
 				return true;
 		}
 	}
