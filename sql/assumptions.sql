@@ -48,7 +48,29 @@ SET client_min_messages = warning;
 ALTER TABLE elder ADD at timestamptz;
 UPDATE elder SET at = '2030-01-01';
 SELECT (SELECT count(ctid) FROM heir WHERE at = '2030-01-01') = count(ctid) FROM heir WHERE at + '0 s' = '2030-01-01';
+
+-- The same holds if the new column merges into the middle table's, which tells the
+-- child of no change.  A plan from before that must not be used again.
+CREATE TEMP TABLE root (id ulid);
+CREATE TEMP TABLE branch (at timestamptz GENERATED ALWAYS AS (id::timestamptz) STORED) INHERITS (root);
+CREATE TEMP TABLE leaf (PRIMARY KEY (id)) INHERITS (branch);
+INSERT INTO leaf VALUES (gen_ulid('2025-01-01'));
+PREPARE overwritten AS
+SELECT (SELECT count(ctid) FROM leaf WHERE at = '2030-01-01') = count(ctid) FROM leaf WHERE at + '0 s' = '2030-01-01';
+EXECUTE overwritten;
+ALTER TABLE root ADD at timestamptz;
+UPDATE root SET at = '2030-01-01';
+EXECUTE overwritten;
 RESET enable_seqscan;
+
+-- A partition has its columns in reverse, so the first is its ninth generated time.
+SELECT string_agg(item, ', ' ORDER BY n) AS rising, string_agg(item, ', ' ORDER BY n DESC) AS falling
+FROM generate_series(1, 9) n, format('t%s timestamptz GENERATED ALWAYS AS (id::timestamptz) STORED', n) item \gset
+CREATE TEMP TABLE nine (id ulid, :rising) PARTITION BY RANGE (id);
+CREATE TEMP TABLE nine_all (id ulid, :falling);
+ALTER TABLE nine ATTACH PARTITION nine_all DEFAULT;
+INSERT INTO nine VALUES (gen_ulid('2025-01-01'));
+SELECT count(*) FROM nine WHERE t1 = '2025-01-01';
 
 -- In a zone that is NULL, every day is NULL.
 SELECT count(*) FROM e WHERE (created_at AT TIME ZONE current_setting('app.zone', true))::date IS NULL;

@@ -7,7 +7,9 @@
  */
 #include "postgres.h"
 
+#include "access/table.h"
 #include "catalog/pg_type.h"
+#include "rewrite/rewriteHandler.h"
 #include "utils/lsyscache.h"
 
 #include "planner/planner.h"
@@ -72,6 +74,25 @@ ulid_common_times(PlannerInfo *root, const RelOptInfo *rel)
 	return times;
 }
 
+/* Returns the id that a locked table's column is a time of, or InvalidAttrNumber. */
+static AttrNumber
+read_source(Oid relid, AttrNumber attnum)
+{
+	Relation	table = table_open(relid, NoLock);
+	Node	   *expression = build_column_default(table, attnum);
+	Oid			type;
+	Var		   *id;
+
+	table_close(table, NoLock);
+	if (expression == NULL)
+		return InvalidAttrNumber;
+
+	id = ulid_read_generation(expression, &type);
+	if (id == NULL)
+		return InvalidAttrNumber;
+	return id->varattno;
+}
+
 /* Does a partition generate its parent's time from the same id as the parent? */
 static bool
 generates_alike(PlannerInfo *root, const RelOptInfo *rel, const UlidTime *time)
@@ -79,11 +100,14 @@ generates_alike(PlannerInfo *root, const RelOptInfo *rel, const UlidTime *time)
 	List	   *columns = root->append_rel_array[rel->relid]->translated_vars;
 	const Var  *own_time = list_nth_node(Var, columns, time->stored - 1);
 	const Var  *own_id = list_nth_node(Var, columns, time->id->varattno - 1);
+	Oid			relid = ulid_table_oid(root, rel);
 	UlidStored	stored;
 
-	if (!ulid_find_stored(ulid_table_oid(root, rel), own_time->varattno, &stored))
-		return false;
-	return stored.id == own_id->varattno;
+	if (ulid_find_stored(relid, own_time->varattno, &stored))
+		return stored.id == own_id->varattno;
+
+	/* The cache has only a table's first few times. */
+	return read_source(relid, own_time->varattno) == own_id->varattno;
 }
 
 /*

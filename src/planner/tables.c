@@ -11,7 +11,6 @@
 #include "access/relation.h"
 #include "catalog/pg_statistic_ext.h"
 #include "catalog/pg_type.h"
-#include "miscadmin.h"
 #include "nodes/nodeFuncs.h"
 #include "utils/inval.h"
 #include "utils/lsyscache.h"
@@ -61,40 +60,15 @@ ulid_read_generation(Node *expression, Oid *type)
 	return id;
 }
 
-/* Does an ancestor of a table have this column as an ordinary one? */
+/* Could a parent of the table have this generated column as an ordinary one? */
 static bool
-is_plain_in_ancestor(Oid relid, const char *column)
-{
-	ListCell   *cell;
-
-	check_stack_depth();
-	foreach(cell, ulid_parents(relid))
-	{
-		Oid			parent = lfirst_oid(cell);
-		AttrNumber	attnum = get_attnum(parent, column);
-
-		if (attnum == InvalidAttrNumber)
-			continue;
-		if (!get_attgenerated(parent, attnum) || is_plain_in_ancestor(parent, column))
-			return true;
-	}
-	return false;
-}
-
-/*
- * Could a generated column hold a value that it was not generated with?  An
- * UPDATE of a parent in which the column is ordinary stores any value in it.
- */
-static bool
-can_be_overwritten(Relation rel, const FormData_pg_attribute * column)
+may_differ_from_parent(Relation rel, const FormData_pg_attribute * column)
 {
 	if (column->attinhcount == 0)
 		return false;
 
 	/* From 16, the server lets no partition differ from its parent in this. */
-	if (PG_VERSION_NUM >= 160000 && rel->rd_rel->relispartition)
-		return false;
-	return is_plain_in_ancestor(RelationGetRelid(rel), NameStr(column->attname));
+	return PG_VERSION_NUM < 160000 || !rel->rd_rel->relispartition;
 }
 
 static void
@@ -111,9 +85,10 @@ read_stored_times(Relation rel, TupleDesc columns, UlidTable *table)
 			continue;
 		stored.attnum = generation->adnum;
 		id = ulid_read_generation(stringToNode(generation->adbin), &stored.type);
-		if (id == NULL || can_be_overwritten(rel, column))
+		if (id == NULL)
 			continue;
 		stored.id = id->varattno;
+		stored.ask_parents = may_differ_from_parent(rel, column);
 
 		table->stored[table->nstored++] = stored;
 		if (table->nstored == ULID_MAX_STORED)

@@ -24,6 +24,7 @@
 #include "utils/fmgroids.h"
 #include "utils/lsyscache.h"
 
+#include "catalog.h"
 #include "planner/planner.h"
 
 /* The parts of an expression that is written like a time */
@@ -203,6 +204,33 @@ may_read(PlannerInfo *root, const RelOptInfo *rel, AttrNumber attnum)
 		pg_attribute_aclcheck(table, attnum, user, ACL_SELECT) == ACLCHECK_OK;
 }
 
+/*
+ * Does an ancestor of a table have this column as an ordinary one?  An UPDATE of
+ * that ancestor stores any value in the table's generated column.
+ *
+ * A change to a grandparent need not invalidate the table.  So the answer is not
+ * cached, and the plan is made to depend on each ancestor.
+ */
+static bool
+is_plain_in_ancestor(PlannerInfo *root, Oid relid, const char *column)
+{
+	ListCell   *cell;
+
+	check_stack_depth();
+	foreach(cell, ulid_parents(relid))
+	{
+		Oid			parent = lfirst_oid(cell);
+		AttrNumber	attnum = get_attnum(parent, column);
+
+		root->glob->relationOids = lappend_oid(root->glob->relationOids, parent);
+		if (attnum == InvalidAttrNumber)
+			continue;
+		if (!get_attgenerated(parent, attnum) || is_plain_in_ancestor(root, parent, column))
+			return true;
+	}
+	return false;
+}
+
 /* If the column is a generated time that may be used, fills in *time. */
 static bool
 read_generated_column(PlannerInfo *root, RelOptInfo *rel, const Var *column,
@@ -214,6 +242,9 @@ read_generated_column(PlannerInfo *root, RelOptInfo *rel, const Var *column,
 	if (!ulid_find_stored(relid, column->varattno, &stored))
 		return false;
 	if (!loads_library(root, rel) || !may_read(root, rel, stored.id))
+		return false;
+	if (stored.ask_parents &&
+		is_plain_in_ancestor(root, relid, get_attname(relid, stored.attnum, false)))
 		return false;
 
 	time->stored = stored.attnum;
