@@ -81,6 +81,51 @@ SELECT try('text', 'CREATE STATISTICS s ON (a::ulid) FROM x');
 SELECT try('text', 'DROP TABLE x; CREATE TABLE x (a text, b text, n integer) PARTITION BY LIST (n);
 	CREATE TABLE x_1 PARTITION OF x (PRIMARY KEY (n, a)) DEFAULT; CREATE UNIQUE INDEX ON x (n, a)');
 
+-- A stored value of the row type would be read with the new layout.
+SELECT try('text', $$CREATE VIEW v AS SELECT '(a,b,1)'::x::text$$);
+SELECT try('text', $$CREATE TABLE y (t text DEFAULT '{"(a,b,1)"}'::x[]::text)$$);
+SELECT try('text', $$CREATE TABLE y (t text); CREATE INDEX i ON y (t) WHERE '(a,b,1)'::x IS NULL$$);
+SELECT try('text', $$CREATE FUNCTION f() RETURNS text RETURN '(a,b,1)'::x::text$$);
+SELECT try('text', $$CREATE DOMAIN d AS text DEFAULT '(a,b,1)'::x::text$$);
+SELECT try('text', $$CREATE FUNCTION f(x) RETURNS integer LANGUAGE sql AS 'SELECT 1'; CREATE DOMAIN d AS x$$);
+
+-- The server records none of the columns that a MERGE sets.
+SELECT try('text', $$CREATE FUNCTION f(t text) RETURNS void BEGIN ATOMIC
+	MERGE INTO x USING (SELECT) s ON true WHEN MATCHED THEN UPDATE SET a = t; END$$);
+
+-- These would stop a constraint from being dropped, or from being made again as it was.
+SELECT try('text', 'ALTER TABLE x ADD c integer, ADD CONSTRAINT k PRIMARY KEY (n) INCLUDE (a);
+	CREATE VIEW v AS SELECT n, c FROM x GROUP BY n');
+SELECT CASE WHEN current_setting('server_version_num')::integer < 170000 THEN true
+	ELSE try('text', 'DROP TABLE x; CREATE TABLE x (a text, b text, n integer,
+		CONSTRAINT k EXCLUDE (n WITH =, a WITH =)) PARTITION BY LIST (n); CREATE TABLE x_1 PARTITION OF x DEFAULT')
+	= 'index risky.k belongs to an exclusion constraint of a partitioned table' END;
+SELECT try('uuid', 'CREATE DOMAIN d AS uuid; ALTER TABLE x ALTER a TYPE d, ADD CONSTRAINT c CHECK (a <> b)');
+SELECT try('varchar', 'CREATE INDEX i ON x (a bpchar_ops)');
+
+-- A partition keeps a check that its parent does not enforce, and its own NOT NULL.
+SELECT CASE WHEN current_setting('server_version_num')::integer < 180000 THEN '23514'
+	ELSE try('text', 'DROP TABLE x; CREATE TABLE x (a text, b text, n integer,
+			CONSTRAINT c CHECK (a <> b) NOT ENFORCED) PARTITION BY LIST (n);
+		CREATE TABLE x_1 (LIKE x); ALTER TABLE x_1 ADD CONSTRAINT c CHECK (a <> b) NOT VALID;
+		ALTER TABLE x ATTACH PARTITION x_1 DEFAULT',
+		$$SELECT sqlstate_of('INSERT INTO x SELECT id, id FROM gen_ulid() id')$$) END;
+SELECT try('text', 'DROP TABLE x; CREATE TABLE x (a required, b text, n integer) PARTITION BY LIST (n);
+	CREATE TABLE x_1 PARTITION OF x (a NOT NULL) DEFAULT', $$SELECT sqlstate_of('INSERT INTO x VALUES (NULL)')$$);
+
+-- An array keeps the way in which it is stored.
+SELECT try('text[]', 'ALTER TABLE x ALTER a SET STORAGE EXTERNAL, ALTER b SET COMPRESSION pglz',
+	$$SELECT string_agg(concat(attname, ' ', attstorage, attcompression), ', ' ORDER BY attnum)
+	FROM pg_attribute WHERE attrelid = 'x'::regclass AND attname IN ('a', 'b')$$);
+
+-- Neither a hash nor an array makes a default less random.  The last two would give other text or bytes.
+SELECT try(type, 'ALTER TABLE x ALTER a SET DEFAULT ' || expression) ~ finding
+FROM (VALUES
+	('uuid', 'md5(random()::text || clock_timestamp())::uuid', 'is random'),
+	('uuid[]', 'ARRAY[gen_random_uuid()]', 'is random'),
+	('text', 'gen_ordered_ulid()::uuid', 'its text would change'),
+	('bytea', 'gen_ulid()::text::bytea', 'may be no id')) v (type, expression, finding);
+
 -- A default must be an id.  One that is random may be a secret token's, so the user has to decide.
 SELECT expression, try(type, 'ALTER TABLE x ALTER a SET DEFAULT ' || expression,
 	'INSERT INTO x DEFAULT VALUES RETURNING pg_typeof(a)')

@@ -229,17 +229,17 @@ ulid_parents(Oid relid)
 	return parents;
 }
 
-/* Return a Form_pg_depend for each use of a table or of one of its columns. */
+/* Return a Form_pg_depend for each use of an object, or of a column of it. */
 List *
-ulid_dependents(Oid relid)
+ulid_dependents(Oid catalog, Oid oid)
 {
 	ScanKeyData keys[2];
 	List	   *rows;
 	List	   *dependents = NIL;
 	ListCell   *cell;
 
-	init_oid_key(&keys[0], Anum_pg_depend_refclassid, RelationRelationId);
-	init_oid_key(&keys[1], Anum_pg_depend_refobjid, relid);
+	init_oid_key(&keys[0], Anum_pg_depend_refclassid, catalog);
+	init_oid_key(&keys[1], Anum_pg_depend_refobjid, oid);
 	rows = ulid_scan_catalog(DependRelationId, DependReferenceIndexId,
 							 lengthof(keys), keys);
 	foreach(cell, rows)

@@ -50,7 +50,7 @@ extern HeapTuple ulid_column_row(Oid relid, AttrNumber attnum);
 extern char *ulid_default_text(Relation catalog, HeapTuple row);
 extern Node *ulid_column_default(Oid relid, AttrNumber attnum);
 extern List *ulid_parents(Oid relid);
-extern List *ulid_dependents(Oid relid);
+extern List *ulid_dependents(Oid catalog, Oid oid);
 extern UlidForeignKey *ulid_foreign_key(Oid constraint);
 extern Form_pg_constraint ulid_original_key(Form_pg_constraint key);
 

@@ -147,6 +147,10 @@ is_plain_copy(Form_pg_constraint copy, Oid parent_oid)
 		return false;
 	if (copy->convalidated != parent->convalidated)
 		return false;
+#if PG_VERSION_NUM >= 180000
+	if (copy->conenforced != parent->conenforced)
+		return false;
+#endif
 	return GetComment(copy->oid, ConstraintRelationId, 0) == NULL;
 }
 

@@ -17,6 +17,7 @@
 #include "miscadmin.h"
 #include "nodes/nodeFuncs.h"
 #include "utils/builtins.h"
+#include "utils/fmgroids.h"
 #include "utils/lsyscache.h"
 #include "utils/ruleutils.h"
 
@@ -48,6 +49,16 @@ is_random_function(Oid funcid)
 	return false;
 }
 
+static bool
+calls_random_function(Node *node, void *context)
+{
+	if (node == NULL)
+		return false;
+	if (IsA(node, FuncExpr) && is_random_function(castNode(FuncExpr, node)->funcid))
+		return true;
+	return expression_tree_walker(node, calls_random_function, context);
+}
+
 /*
  * This walker looks for anything but random bits, constants, casts and the
  * server's immutable functions.  So md5(random()::text) has no meaning, but
@@ -67,6 +78,16 @@ has_meaning(Node *node, void *context)
 	{
 		case T_FuncExpr:
 			funcid = castNode(FuncExpr, node)->funcid;
+
+			/*
+			 * Whatever else goes into a hash of random bits, it comes out
+			 * random.
+			 */
+			if (funcid == F_MD5_TEXT && calls_random_function(node, NULL))
+			{
+				*found_random = true;
+				return false;
+			}
 			if (is_random_function(funcid))
 				*found_random = true;
 			else if (funcid >= FirstNormalObjectId ||
@@ -74,6 +95,7 @@ has_meaning(Node *node, void *context)
 				return true;
 			break;
 		case T_List:
+		case T_ArrayExpr:
 		case T_Const:
 		case T_RelabelType:
 		case T_CoerceViaIO:
@@ -107,6 +129,15 @@ default_of(Form_pg_attribute column)
 	return get_typdefault(column->atttypid);
 }
 
+/* Does a cast give something other than the bytes or the text of its id? */
+static bool
+cast_changes_id(const UlidTarget *target, Oid from, Oid to)
+{
+	if (to == BYTEAOID)
+		return ulid_is_string_type(from);
+	return from == UUIDOID && ulid_is_string_type(to) && !target->respell;
+}
+
 /* Judges an expression by the worst of the values that it can give. */
 static UlidDefault
 judge_expression(const UlidTarget *target, Node *node)
@@ -133,6 +164,9 @@ judge_expression(const UlidTarget *target, Node *node)
 	/* Every value of these types is an id, however it is worked out. */
 	if (type == UUIDOID || type == target->ulid || type == target->lower)
 		return ULID_DEFAULT_ID;
+
+	if (uncast != NULL && cast_changes_id(target, ulid_value_type(exprType(uncast)), type))
+		return ULID_DEFAULT_NO_ID;
 
 	if (uncast != NULL)
 		parts = list_make1(uncast);

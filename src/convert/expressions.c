@@ -128,6 +128,18 @@ is_comparable_constant(const Search *search, Node *id, Node *other)
 	return ulid_keeps_constant(&rules, constant);
 }
 
+/*
+ * Will two ids still have an operator?  A relabeled one keeps its cast, and a
+ * ulid can be compared with a string but not with a uuid or a bytea.
+ */
+static bool
+will_compare(Node *left, Node *right)
+{
+	if (IsA(left, RelabelType) == IsA(right, RelabelType))
+		return true;
+	return ulid_is_string_type(exprType(left));
+}
+
 /* Is this one of the server's comparisons, of an id with an id? */
 static bool
 compares_ids(const Search *search, const OpExpr *op)
@@ -150,7 +162,7 @@ compares_ids(const Search *search, const OpExpr *op)
 	right_is_id = is_id_operand(search, right);
 
 	if (left_is_id && right_is_id)
-		return true;
+		return will_compare(left, right);
 	if (left_is_id)
 		return is_comparable_constant(search, left, right);
 	if (right_is_id)

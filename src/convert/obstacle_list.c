@@ -10,6 +10,9 @@
 
 #include "catalog/objectaddress.h"
 #include "catalog/pg_class.h"
+#include "catalog/pg_rewrite.h"
+#include "catalog/pg_trigger.h"
+#include "rewrite/rewriteSupport.h"
 
 #include "convert/obstacles.h"
 
@@ -68,6 +71,52 @@ char *
 ulid_own_column_title(const UlidObstacleSearch *search, int attnum)
 {
 	return ulid_original_column_title(search->table->relid, attnum);
+}
+
+/* Returns the fixed fields of the row with this OID in an uncached catalog. */
+static void *
+form_by_oid(Oid catalog, Oid index, AttrNumber oid_field, Oid oid)
+{
+	List	   *rows = ulid_rows_of(catalog, index, oid_field, oid);
+
+	if (rows == NIL)
+		elog(ERROR, "could not find object %u in catalog %u", oid, catalog);
+	return GETSTRUCT((HeapTuple) linitial(rows));
+}
+
+/* A view is known to users by its own name, and not by that of its rule. */
+static char *
+describe_rule(Oid oid)
+{
+	Form_pg_rewrite rule = form_by_oid(RewriteRelationId, RewriteOidIndexId,
+									   Anum_pg_rewrite_oid, oid);
+
+	if (strcmp(NameStr(rule->rulename), ViewSelectRuleName) == 0)
+		return ulid_object_title(RelationRelationId, rule->ev_class);
+	return ulid_object_title(RewriteRelationId, oid);
+}
+
+/* A partition's copy of a trigger can only be dropped with its original. */
+static char *
+describe_trigger(Oid oid)
+{
+	Form_pg_trigger trigger = form_by_oid(TriggerRelationId, TriggerOidIndexId,
+										  Anum_pg_trigger_oid, oid);
+
+	if (OidIsValid(trigger->tgparentid))
+		return describe_trigger(trigger->tgparentid);
+	return ulid_object_title(TriggerRelationId, oid);
+}
+
+/* Describes the object that a row of pg_depend says is dependent. */
+char *
+ulid_dependent_title(Form_pg_depend use)
+{
+	if (use->classid == RewriteRelationId)
+		return describe_rule(use->objid);
+	if (use->classid == TriggerRelationId)
+		return describe_trigger(use->objid);
+	return ulid_object_title(use->classid, use->objid);
 }
 
 static int

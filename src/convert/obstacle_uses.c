@@ -13,12 +13,9 @@
 #include "catalog/pg_class.h"
 #include "catalog/pg_index.h"
 #include "catalog/pg_opclass.h"
-#include "catalog/pg_rewrite.h"
 #include "catalog/pg_statistic_ext.h"
-#include "catalog/pg_trigger.h"
 #include "commands/defrem.h"
 #include "nodes/nodeFuncs.h"
-#include "rewrite/rewriteSupport.h"
 #include "utils/builtins.h"
 
 #include "convert/obstacles.h"
@@ -61,13 +58,14 @@ check_index_key(UlidObstacleSearch *search, const char *index, AttrNumber attnum
 	Form_pg_attribute column = ulid_column(search->table->relid, attnum);
 	Form_pg_opclass opclass = ULID_FORM(pg_opclass, CLAOID, opclass_oid);
 	Oid			new_type = ulid_new_type(search->target, column->atttypid);
-	Oid			new_opclass = GetDefaultOpClass(new_type, opclass->opcmethod);
+	Oid			old_default = GetDefaultOpClass(column->atttypid, opclass->opcmethod);
+	Oid			new_default = GetDefaultOpClass(new_type, opclass->opcmethod);
 
 	if (collation != column->attcollation)
 		ulid_add_obstacle(search, index,
 						  psprintf("has a collation on %s",
 								   ulid_own_column_title(search, attnum)));
-	else if (!opclass->opcdefault || !OidIsValid(new_opclass))
+	else if (opclass_oid != old_default || !OidIsValid(new_default))
 		ulid_add_obstacle(search, index,
 						  psprintf("has operator class %s on %s",
 								   quote_identifier(NameStr(opclass->opcname)),
@@ -169,41 +167,6 @@ check_statistics(UlidObstacleSearch *search, Oid oid)
 		check_statistics_key(search, name, lfirst(cell));
 }
 
-/* Returns the fixed fields of the row with this OID in an uncached catalog. */
-static void *
-form_by_oid(Oid catalog, Oid index, AttrNumber oid_field, Oid oid)
-{
-	List	   *rows = ulid_rows_of(catalog, index, oid_field, oid);
-
-	if (rows == NIL)
-		elog(ERROR, "could not find object %u in catalog %u", oid, catalog);
-	return GETSTRUCT((HeapTuple) linitial(rows));
-}
-
-/* A view is known to users by its own name, and not by that of its rule. */
-static char *
-describe_rule(Oid oid)
-{
-	Form_pg_rewrite rule = form_by_oid(RewriteRelationId, RewriteOidIndexId,
-									   Anum_pg_rewrite_oid, oid);
-
-	if (strcmp(NameStr(rule->rulename), ViewSelectRuleName) == 0)
-		return ulid_object_title(RelationRelationId, rule->ev_class);
-	return ulid_object_title(RewriteRelationId, oid);
-}
-
-/* A partition's copy of a trigger can only be dropped with its original. */
-static char *
-describe_trigger(Oid oid)
-{
-	Form_pg_trigger trigger = form_by_oid(TriggerRelationId, TriggerOidIndexId,
-										  Anum_pg_trigger_oid, oid);
-
-	if (OidIsValid(trigger->tgparentid))
-		return describe_trigger(trigger->tgparentid);
-	return ulid_object_title(TriggerRelationId, oid);
-}
-
 /* Returns NULL for an ordinary default, which the script replaces itself. */
 static char *
 describe_generated_column(Oid attrdef)
@@ -236,14 +199,10 @@ check_other_use(UlidObstacleSearch *search, Form_pg_depend use)
 	else
 		return;
 
-	if (use->classid == RewriteRelationId)
-		object = describe_rule(use->objid);
-	else if (use->classid == TriggerRelationId)
-		object = describe_trigger(use->objid);
-	else if (use->classid == AttrDefaultRelationId)
+	if (use->classid == AttrDefaultRelationId)
 		object = describe_generated_column(use->objid);
 	else
-		object = ulid_object_title(use->classid, use->objid);
+		object = ulid_dependent_title(use);
 
 	if (object != NULL)
 		ulid_add_obstacle(search, object, psprintf("uses %s", used));

@@ -12,6 +12,7 @@
 #include "access/sysattr.h"
 #include "catalog/dependency.h"
 #include "catalog/pg_class.h"
+#include "catalog/pg_index.h"
 #include "catalog/pg_inherits.h"
 #include "catalog/pg_partitioned_table.h"
 #include "catalog/pg_trigger.h"
@@ -124,36 +125,19 @@ check_column(UlidObstacleSearch *search, Form_pg_attribute column)
 						  "is inherited from more than one table");
 }
 
-/* Returns a Form_pg_depend for each object that depends on a type. */
-static List *
-uses_of_type(Oid type)
-{
-	ScanKeyData keys[2];
-	List	   *rows;
-	List	   *uses = NIL;
-	ListCell   *cell;
-
-	ScanKeyInit(&keys[0], Anum_pg_depend_refclassid, BTEqualStrategyNumber,
-				F_OIDEQ, ObjectIdGetDatum(TypeRelationId));
-	ScanKeyInit(&keys[1], Anum_pg_depend_refobjid, BTEqualStrategyNumber,
-				F_OIDEQ, ObjectIdGetDatum(type));
-	rows = ulid_scan_catalog(DependRelationId, DependReferenceIndexId, 2, keys);
-
-	foreach(cell, rows)
-		uses = lappend(uses, GETSTRUCT((HeapTuple) lfirst(cell)));
-	return uses;
-}
-
 /*
  * Reports the stored columns that hold the table's rows as values.  The server
  * would have to rewrite those too, and refuses instead.  "type" is the table's
  * row type, or one that contains it: an array, a domain, a composite type or a
  * view's row type.  This follows find_composite_type_dependencies().
+ *
+ * It also reports the stored expressions that name such a type.  Older minor
+ * releases overlook those, and crash when they next read a constant of it.
  */
 static void
 check_row_type(UlidObstacleSearch *search, Oid type)
 {
-	List	   *uses = uses_of_type(type);
+	List	   *uses = ulid_dependents(TypeRelationId, type);
 	ListCell   *cell;
 
 	check_stack_depth();
@@ -162,6 +146,11 @@ check_row_type(UlidObstacleSearch *search, Oid type)
 	{
 		Form_pg_depend use = lfirst(cell);
 		Form_pg_class holder;
+
+		if (ulid_is_use_in_expression(use))
+			ulid_add_obstacle(search, ulid_dependent_title(use),
+							  psprintf("uses the row type of table %s",
+									   ulid_quoted_name(search->table->relid)));
 
 		if (use->classid == TypeRelationId)
 			check_row_type(search, use->objid);
@@ -242,6 +231,26 @@ check_constraint_triggers(UlidObstacleSearch *search, Oid oid)
 	}
 }
 
+/*
+ * A constraint is dropped to be made again.  ON CONFLICT ON CONSTRAINT in a
+ * function's body would prevent that, as would a view that groups by the key.
+ */
+static void
+check_constraint_uses(UlidObstacleSearch *search, Oid oid)
+{
+	ListCell   *cell;
+
+	foreach(cell, ulid_dependents(ConstraintRelationId, oid))
+	{
+		Form_pg_depend use = lfirst(cell);
+
+		if (use->deptype == DEPENDENCY_NORMAL)
+			ulid_add_obstacle(search, ulid_dependent_title(use),
+							  psprintf("relies on %s",
+									   ulid_object_title(ConstraintRelationId, oid)));
+	}
+}
+
 /* Checks that an index on a converted column can be made again as it is. */
 static void
 check_rebuilt_index(UlidObstacleSearch *search, Oid index)
@@ -256,6 +265,13 @@ check_rebuilt_index(UlidObstacleSearch *search, Oid index)
 	if (!OidIsValid(constraint))
 		return;
 	check_constraint_triggers(search, constraint);
+	check_constraint_uses(search, constraint);
+
+	/* On some servers, the parent would not adopt its partitions' copies. */
+	if (get_rel_relkind(index) == RELKIND_PARTITIONED_INDEX &&
+		ULID_FORM(pg_index, INDEXRELID, index)->indisexclusion)
+		ulid_add_obstacle(search, ulid_index_title(index),
+						  "belongs to an exclusion constraint of a partitioned table");
 
 	/*
 	 * A parent's plain index can adopt that of a partition's primary key.

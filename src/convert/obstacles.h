@@ -23,6 +23,7 @@ extern char *ulid_column_title(Oid relid, int attnum);
 extern char *ulid_original_column_title(Oid relid, int attnum);
 extern char *ulid_index_title(Oid index);
 extern char *ulid_own_column_title(const UlidObstacleSearch *search, int attnum);
+extern char *ulid_dependent_title(Form_pg_depend use);
 extern List *ulid_obstacle_lines(List *obstacles);
 
 /* obstacle_uses.c */

@@ -126,7 +126,7 @@ enter_table(UlidConversion *conversion, Oid relid)
 	{
 		table->visited = NULL;
 		table->converted = NULL;
-		table->uses = ulid_dependents(relid);
+		table->uses = ulid_dependents(RelationRelationId, relid);
 	}
 	return table;
 }

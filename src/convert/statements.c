@@ -14,6 +14,7 @@
  */
 #include "postgres.h"
 
+#include "access/toast_compression.h"
 #include "catalog/pg_type.h"
 #include "utils/builtins.h"
 #include "utils/fmgrprotos.h"
@@ -30,7 +31,8 @@ typedef struct ColumnChanges
 	List	   *children;		/* the names of their children by INHERITS */
 	List	   *before;			/* these drop the old defaults */
 	List	   *types;			/* these change the types, one for a table */
-	List	   *after;			/* these set defaults and NOT NULL */
+	List	   *after;			/* these set defaults and storage */
+	List	   *not_null;		/* these set NOT NULL */
 	List	   *old_types;		/* these only go into the fingerprint */
 } ColumnChanges;
 
@@ -85,9 +87,43 @@ keep_not_null(ColumnChanges *changes, Form_pg_attribute column)
 		!ulid_column(original.relid, (AttrNumber) original.attnum)->attnotnull)
 		return;
 
-	ulid_add_line(&changes->after, "ALTER TABLE %s ALTER %s SET NOT NULL;",
+	ulid_add_line(&changes->not_null, "ALTER TABLE %s ALTER %s SET NOT NULL;",
 				  ulid_quoted_name(column->attrelid),
 				  quote_identifier(NameStr(column->attname)));
+}
+
+static const char *
+storage_keyword(char storage)
+{
+	switch (storage)
+	{
+		case TYPSTORAGE_PLAIN:
+			return "PLAIN";
+		case TYPSTORAGE_EXTERNAL:
+			return "EXTERNAL";
+		case TYPSTORAGE_MAIN:
+			return "MAIN";
+		default:
+			return "EXTENDED";
+	}
+}
+
+/* A change of type resets these settings, which mean nothing for a single id. */
+static void
+keep_array_storage(ColumnChanges *changes, Form_pg_attribute column)
+{
+	char	   *table = ulid_quoted_name(column->attrelid);
+	const char *name = quote_identifier(NameStr(column->attname));
+
+	if (!ulid_is_array_type(column->atttypid))
+		return;
+
+	if (column->attstorage != TYPSTORAGE_EXTENDED)
+		ulid_add_line(&changes->after, "ALTER TABLE ONLY %s ALTER %s SET STORAGE %s;",
+					  table, name, storage_keyword(column->attstorage));
+	if (CompressionMethodIsValid(column->attcompression))
+		ulid_add_line(&changes->after, "ALTER TABLE ONLY %s ALTER %s SET COMPRESSION %s;",
+					  table, name, GetCompressionMethodName(column->attcompression));
 }
 
 /*
@@ -112,6 +148,7 @@ change_table(ColumnChanges *changes, const UlidTarget *target,
 
 		change_default(changes, target, column);
 		keep_not_null(changes, column);
+		keep_array_storage(changes, column);
 
 		/* The statements on a parent take in its children. */
 		if (column->attinhcount > 0)
@@ -146,6 +183,9 @@ order_changes(const UlidConversion *conversion, const ColumnChanges *changes)
 	lines = list_concat(lines, ulid_sorted_lines(changes->types));
 	lines = list_concat(lines, ulid_sorted_lines(changes->after));
 	lines = list_concat(lines, ulid_restore_dependents(conversion));
+
+	/* Any earlier, these would clash with a child's own NOT NULL constraint. */
+	lines = list_concat(lines, ulid_sorted_lines(changes->not_null));
 
 	/*
 	 * The server throws a column's statistics away with its old type. ANALYZE

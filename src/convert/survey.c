@@ -111,7 +111,7 @@ link_table(Survey *survey, Oid relid)
 	ListCell   *cell;
 
 	foreach(cell, members)
-		uses = list_concat(uses, ulid_dependents(lfirst_oid(cell)));
+		uses = list_concat(uses, ulid_dependents(RelationRelationId, lfirst_oid(cell)));
 
 	foreach(cell, uses)
 	{

@@ -1,6 +1,6 @@
 /*
  * whole_rows.c
- *	  Whether a policy, a trigger, a view or the like reads a table's whole row.
+ *	  Whether a policy, a trigger, a view or the like uses a table's whole row.
  *
  * The server records no column for such a use, and so lets the columns change
  * their types under it.  But a policy that hides a row by to_jsonb(t) ->> 'id'
@@ -9,14 +9,18 @@
 #include "postgres.h"
 
 #include "access/table.h"
+#include "catalog/dependency.h"
 #include "catalog/objectaddress.h"
+#include "catalog/pg_attrdef.h"
 #include "catalog/pg_policy.h"
 #include "catalog/pg_proc.h"
 #include "catalog/pg_rewrite.h"
+#include "catalog/pg_statistic_ext.h"
 #include "catalog/pg_trigger.h"
 #include "catalog/pg_type.h"
 #include "executor/spi.h"
 #include "nodes/nodeFuncs.h"
+#include "parser/parsetree.h"
 #include "utils/builtins.h"
 #include "utils/fmgroids.h"
 #include "utils/lsyscache.h"
@@ -64,6 +68,18 @@ only_tests_rows(Node *node)
 		ulid_is_whole_row(lsecond(op->args));
 }
 
+/* The server records none of the columns that a MERGE sets, so it may be any. */
+static bool
+merges_into(const Query *query, Oid row_type)
+{
+	RangeTblEntry *target;
+
+	if (query->commandType != CMD_MERGE)
+		return false;
+	target = rt_fetch(query->resultRelation, query->rtable);
+	return get_rel_type_id(target->relid) == row_type;
+}
+
 /* This walker fills in a RowSearch, and goes into subqueries too. */
 static bool
 note_whole_rows(Node *node, void *context)
@@ -74,7 +90,11 @@ note_whole_rows(Node *node, void *context)
 		return false;
 
 	if (IsA(node, Query))
+	{
+		if (merges_into((Query *) node, search->row_type))
+			search->reads_row = true;
 		return query_tree_walker((Query *) node, note_whole_rows, search, 0);
+	}
 
 	if (IsA(node, JoinExpr) && castNode(JoinExpr, node)->alias != NULL)
 		search->names_join = true;
@@ -137,4 +157,50 @@ ulid_reads_whole_row(Form_pg_depend use)
 	 * and the server records those.
 	 */
 	return search.reads_row || (search.reads_record && search.names_join);
+}
+
+/* This walker looks for a value of the type whose OID is at *context. */
+static bool
+builds_value(Node *node, void *context)
+{
+	const Oid  *type = context;
+
+	if (node == NULL)
+		return false;
+	if (IsA(node, Query))
+		return query_tree_walker((Query *) node, builds_value, context, 0);
+	if ((IsA(node, Const) || IsA(node, RowExpr)) && exprType(node) == *type)
+		return true;
+	return expression_tree_walker(node, builds_value, context);
+}
+
+/* Given an object's dependency on a type, does it come from an expression? */
+bool
+ulid_is_use_in_expression(Form_pg_depend use)
+{
+	if (use->deptype != DEPENDENCY_NORMAL)
+		return false;
+
+	switch (use->classid)
+	{
+		case AttrDefaultRelationId:
+		case ConstraintRelationId:
+		case PolicyRelationId:
+		case RewriteRelationId:
+		case StatisticExtRelationId:
+		case TriggerRelationId:
+			return true;
+		case RelationRelationId:
+			return SearchSysCacheExists1(INDEXRELID, ObjectIdGetDatum(use->objid));
+		case ProcedureRelationId:
+		case TypeRelationId:
+
+			/*
+			 * These also depend on the type of an argument, or on a base
+			 * type.
+			 */
+			return builds_value((Node *) trees_of(use->classid, use->objid), &use->refobjid);
+		default:
+			return false;
+	}
 }

@@ -8,6 +8,8 @@
  */
 #include "postgres.h"
 
+#include "catalog/pg_class.h"
+
 #include "partition/partition.h"
 
 /*
@@ -41,7 +43,7 @@ keys_of(Oid relid)
 	List	   *keys = NIL;
 	ListCell   *cell;
 
-	foreach(cell, ulid_dependents(relid))
+	foreach(cell, ulid_dependents(RelationRelationId, relid))
 	{
 		Form_pg_depend use = lfirst(cell);
 
