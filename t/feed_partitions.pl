@@ -183,7 +183,25 @@ sql($node, "WITH d AS (DELETE FROM topics_rest RETURNING *) INSERT INTO topics_c
 my $poll_b_c = poll() . " AND topic IN ('b', 'c')";
 is($reader->ask("$poll_b_c; COMMIT; $poll_b_c"),
 	"none\nbcb", 'a row that leaves the default partition for a new one');
-sql($node, 'DROP TABLE topics_rest, topics_c; ALTER TABLE topics DETACH PARTITION topics_a');
+
+# A plan would skip the partition in which the snapshot sees the moved row.
+sql($node, "INSERT INTO topics (topic) VALUES ('d'), ('b')");
+$reader->ask($begin);
+sql($node, "UPDATE topics SET topic = 'c' WHERE topic = 'd'; ALTER TABLE topics_rest ADD CHECK (topic < 'b')");
+my $poll_b_d = poll() . " AND topic IN ('b', 'c', 'd')";
+is($reader->ask("$poll_b_d; COMMIT; $poll_b_d"),
+	"none\nbcbcb", 'a check that the moved row would not have passed');
+
+sql($node, 'DROP TABLE topics_rest');
+$reader->ask($begin);
+sql($node, "UPDATE topics SET topic = 'b' WHERE topic = 'c'; ALTER TABLE topics DETACH PARTITION topics_c;
+	ALTER TABLE topics ATTACH PARTITION topics_c FOR VALUES IN ('e')");
+is($reader->ask("$poll_b_c; COMMIT; $poll_b_c"),
+	"none\nbbbbb", 'a partition that comes back with other bounds');
+
+is($reader->ask("BEGIN; $poll_b_c; ANALYZE topics; $poll_b_c; COMMIT"),
+	"bbbbb\nbbbbb", "the reader's own ANALYZE does not take back its horizon");
+sql($node, 'DROP TABLE topics_c; ALTER TABLE topics DETACH PARTITION topics_a');
 
 # A wrong horizon would let a poll find this row, and not those before it.
 sql($node, "ALTER TABLE topics ATTACH PARTITION topics_a FOR VALUES IN ('a');

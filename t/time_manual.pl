@@ -72,4 +72,12 @@ is(sql($node, "SET ROLE reader; $recent"), '1|t', 'a role without EXECUTE gets i
 sql($node, 'GRANT EXECUTE ON ALL FUNCTIONS IN SCHEMA public TO reader');
 ok(uses_key('reader', $recent), 'and with EXECUTE it gets the key');
 
+# The advice for a generated time that a parent has overwritten
+my ($refresh) = $page =~ /`(UPDATE child SET [^`]*)`/;
+is( sql($node, "SET client_min_messages = warning; CREATE TABLE parent (id ulid);
+		CREATE TABLE child (at timestamptz GENERATED ALWAYS AS (id::timestamptz) STORED) INHERITS (parent);
+		INSERT INTO child VALUES (gen_ulid()); ALTER TABLE parent ADD at timestamptz;
+		UPDATE parent SET at = 'epoch'; $refresh; SELECT at = id::timestamptz FROM child"),
+	't', 'an overwritten time is worked out again');
+
 done_testing();

@@ -145,12 +145,6 @@ remember_horizon(Snapshot snapshot, uint64 tick)
 	horizon->checked_at = query_count;
 }
 
-static bool
-query_may_miss_rows(List *snapshots)
-{
-	return ulid_plan_may_lack_partition() || ulid_table_lost_rows(snapshots);
-}
-
 /*
  * A horizon that a snapshot has been given cannot turn to NULL.  A scan that is
  * under way would keep the rows that it has found, and reject the rest.  Those
@@ -210,7 +204,8 @@ new_horizon(Oid schema)
 	 * This must come after reading the notes.  By now, each writer that was
 	 * found to be over has told us of the tables that it changed.
 	 */
-	if (lowest != ULID_NO_HORIZON && query_may_miss_rows(snapshots))
+	if (lowest != ULID_NO_HORIZON &&
+		(ulid_plan_may_lack_partition() || ulid_table_lost_rows(snapshots)))
 	{
 		if (was_given)
 			withdraw_horizon();
@@ -239,7 +234,7 @@ caller_horizon(FmgrInfo *flinfo)
 	 */
 	if (known->tick != ULID_NO_HORIZON && known->checked_at != query_count)
 	{
-		if (query_may_miss_rows(ulid_open_snapshots()))
+		if (ulid_table_lost_rows(ulid_open_snapshots()))
 			withdraw_horizon();
 		known->checked_at = query_count;
 	}

@@ -15,8 +15,9 @@
  *	 An older snapshot sees the row only there, where the plan does not look.
  *	 DETACH CONCURRENTLY hides the partition even while that UPDATE is open.
  *
- * - Rows are moved out of a default partition, into a table that is then
- *	 attached.  An older snapshot sees them where the plan no longer looks.
+ * - Rows are moved out of a partition, which then gets narrower bounds or a
+ *	 check.  A default partition gets narrower whenever another is attached.
+ *	 The plan skips the partition, though an older snapshot sees the rows there.
  *
  * We do not know which table is the feed, so we consider every table that this
  * transaction has locked.  The server's invalidation messages tell us which of
@@ -230,24 +231,45 @@ file_as_of(Oid relid, Snapshot snapshot)
 	return file;
 }
 
+/* Did another transaction write this catalog row after the snapshot? */
+static bool
+is_newer(HeapTuple row, Snapshot snapshot)
+{
+	TransactionId xmin = HeapTupleHeaderGetXmin(row->t_data);
+
+	return !TransactionIdIsCurrentTransactionId(xmin) && XidInMVCCSnapshot(xmin, snapshot);
+}
+
+/* Has a check been added or validated since the snapshot? */
+static bool
+has_newer_check(Oid relid, Snapshot snapshot)
+{
+	ListCell   *cell;
+
+	foreach(cell, ulid_rows_of(ConstraintRelationId, ConstraintRelidTypidNameIndexId,
+							   Anum_pg_constraint_conrelid, relid))
+	{
+		HeapTuple	row = lfirst(cell);
+
+		if (((Form_pg_constraint) GETSTRUCT(row))->contype == CONSTRAINT_CHECK &&
+			is_newer(row, snapshot))
+			return true;
+	}
+	return false;
+}
+
 /* Has another transaction given the table a new file since the snapshot? */
 static bool
 has_newer_file(Oid relid, Snapshot snapshot)
 {
 	HeapTuple	row = SearchSysCacheCopy1(RELOID, ObjectIdGetDatum(relid));
 	Form_pg_class table;
-	TransactionId xmin;
 
 	if (!HeapTupleIsValid(row))
 		return false;
 
 	table = (Form_pg_class) GETSTRUCT(row);
-	if (table->relkind != RELKIND_RELATION)
-		return false;
-
-	xmin = HeapTupleHeaderGetXmin(row->t_data);
-	if (TransactionIdIsCurrentTransactionId(xmin) ||
-		!XidInMVCCSnapshot(xmin, snapshot))
+	if (table->relkind != RELKIND_RELATION || !is_newer(row, snapshot))
 		return false;
 
 	/* The change may have been a harmless one, such as a GRANT. */
@@ -281,23 +303,29 @@ locked_tables_with_detach(void)
 	return relids;
 }
 
-/* Is the table a partition of this parent now, with no detach pending? */
+/*
+ * Is this row of pg_inherits still the current one, with no detach pending?  A
+ * partition that was detached and attached again may have other bounds.
+ */
 static bool
-is_attached(Oid partition, Oid parent)
+is_still_attached(HeapTuple link)
 {
+	Oid			partition = ((Form_pg_inherits) GETSTRUCT(link))->inhrelid;
 	List	   *rows = ulid_rows_of(InheritsRelationId,
 									InheritsRelidSeqnoIndexId,
 									Anum_pg_inherits_inhrelid, partition);
-	Form_pg_inherits link;
+	HeapTuple	current;
 
 	if (rows == NIL)
 		return false;
 
-	link = (Form_pg_inherits) GETSTRUCT((HeapTuple) linitial(rows));
-	return link->inhparent == parent && !link->inhdetachpending;
+	current = linitial(rows);
+	if (((Form_pg_inherits) GETSTRUCT(current))->inhdetachpending)
+		return false;
+	return HeapTupleHeaderGetRawXmin(current->t_data) == HeapTupleHeaderGetRawXmin(link->t_data);
 }
 
-/* Returns the partitions that a table had for the snapshot. */
+/* Returns the rows of pg_inherits for the partitions that the snapshot knows. */
 static List *
 partitions_as_of(Oid relid, Snapshot snapshot)
 {
@@ -320,7 +348,7 @@ partitions_as_of(Oid relid, Snapshot snapshot)
 
 		if (!HeapTupleIsValid(row))
 			break;
-		partitions = lappend_oid(partitions, ((Form_pg_inherits) GETSTRUCT(row))->inhrelid);
+		partitions = lappend(partitions, heap_copytuple(row));
 	}
 	systable_endscan(scan);
 	table_close(catalog, AccessShareLock);
@@ -340,7 +368,7 @@ has_stranded_rows(Oid relid, Snapshot snapshot)
 	known = partitions_as_of(relid, snapshot);
 	foreach(cell, known)
 	{
-		if (!is_attached(lfirst_oid(cell), relid))
+		if (!is_still_attached(lfirst(cell)))
 			return true;
 	}
 
@@ -379,6 +407,7 @@ ulid_table_lost_rows(List *snapshots)
 			Snapshot	snapshot = lfirst(snapshot_cell);
 
 			if (has_newer_file(relid, snapshot) ||
+				has_newer_check(relid, snapshot) ||
 				has_stranded_rows(relid, snapshot))
 				return true;
 		}
