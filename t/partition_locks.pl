@@ -265,4 +265,16 @@ cmp_ok(sql($node, 'SELECT count(*) FROM clicks'), '>', $written, 'the applicatio
 unlike(slurp_file($node->logfile, $log_start), qr/ERROR/, 'and no transaction failed');
 $load->kill_kill;
 
+# The stopped job wakes to find that its own timeout and the statement's have both run out.
+sql($node, q{CREATE TABLE stalled (id ulid) PARTITION BY RANGE (id);} . create('stalled'));
+$one->ask('BEGIN; TABLE stalled_p20010101');
+$job->ask("SET deadlock_timeout = '1min'; SET statement_timeout = '1s'");
+$job->block(drop('stalled'));
+kill 'STOP', $job->{pid};
+sleep 2;
+kill 'CONT', $job->{pid};
+sql($node, 'SELECT pg_sleep(0.2)');
+$one->ask('COMMIT');
+like($job->result, qr/57014/, 'a statement timeout is not taken for the end of a short wait');
+
 done_testing();

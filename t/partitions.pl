@@ -102,6 +102,29 @@ like(error_of($node, "SELECT ulid_drop_partitions('logs', '2024-01-05')"), qr/55
 my ($cure) = error_of($node, sprintf($create, '2024-01-04')) =~ /55000.*run: (.*?)\n/s;
 is(sql($node, "$cure;" . sprintf($create, '2024-01-04')), 3, 'its day is an error, whose hint cures it');
 
+# DROP TABLE would take a pending partition along, and DETACH would overlook its references.
+sql($node, q{
+	CREATE TABLE nested (id ulid, kind integer) PARTITION BY RANGE (id);
+	CREATE TABLE nested_old PARTITION OF nested FOR VALUES FROM (MINVALUE) TO (ulid_min('2024-01-02'))
+		PARTITION BY LIST (kind);
+	CREATE TABLE nested_old_1 PARTITION OF nested_old FOR VALUES IN (1);
+	CREATE TABLE referred (id ulid PRIMARY KEY) PARTITION BY RANGE (id);
+	SELECT FROM ulid_create_partitions('referred', 'day', '2024-01-02', '2024-01-01');
+	CREATE TABLE referring (id ulid REFERENCES referred, kind integer) PARTITION BY LIST (kind);
+	CREATE TABLE referring_1 PARTITION OF referring FOR VALUES IN (1)});
+for my $case ([qw(nested nested_old)], [qw(referred referring)])
+{
+	my ($table, $parent) = @$case;
+
+	$one->ask("BEGIN; TABLE $parent");
+	$two->block("ALTER TABLE $parent DETACH PARTITION ${parent}_1 CONCURRENTLY");
+	sql($node, "SELECT pg_cancel_backend($two->{pid})");
+	$two->result;
+	$one->ask('COMMIT');
+	like(error_of($node, "SELECT ulid_drop_partitions('$table', '2024-01-02')"),
+		qr/55000: partition "${parent}_1" is being detached/, "$table: a pending partition of $parent stops a drop");
+}
+
 is( sql($node, q{
 		CREATE FOREIGN DATA WRAPPER dummy;
 		CREATE SERVER nowhere FOREIGN DATA WRAPPER dummy;

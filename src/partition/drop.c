@@ -109,6 +109,9 @@ drop_partition(Oid parent, Oid partition)
 	List	   *keys = ulid_keys_referring_to(partition);
 	char	   *name = ulid_quoted_name(partition);
 
+	/* DROP TABLE would take such a partition of the partition along. */
+	ulid_refuse_detaching_below(partition);
+
 	/*
 	 * A key that refers to the parent stops DROP TABLE outright.  DETACH
 	 * frees the partition from the key, if no row refers to it.

@@ -7,6 +7,7 @@
 #include "access/relation.h"
 #include "catalog/pg_inherits.h"
 #include "funcapi.h"
+#include "miscadmin.h"
 #include "partitioning/partbounds.h"
 #include "partitioning/partdesc.h"
 #include "utils/fmgroids.h"
@@ -175,6 +176,17 @@ ulid_partition_until(const UlidPartition *partition)
 	return until;
 }
 
+static void
+report_detaching(Oid parent, Oid partition)
+{
+	ereport(ERROR,
+			(errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+			 errmsg("partition \"%s\" is being detached", get_rel_name(partition)),
+			 errhint("Wait for that to end. If it was interrupted, run: "
+					 "ALTER TABLE %s DETACH PARTITION %s FINALIZE",
+					 ulid_quoted_name(parent), ulid_quoted_name(partition))));
+}
+
 /*
  * Raise an error if a partition's detach is pending.  A job can do nothing
  * right with it: it takes no new rows, yet its range is not free for another,
@@ -184,14 +196,27 @@ void
 ulid_refuse_detaching(const UlidParent *parent, const UlidPartition *partition)
 {
 	if (partition->detaching)
-		ereport(ERROR,
-				(errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
-				 errmsg("partition \"%s\" is being detached",
-						get_rel_name(partition->relid)),
-				 errhint("Wait for that to end. If it was interrupted, run: "
-						 "ALTER TABLE %s DETACH PARTITION %s FINALIZE",
-						 ulid_quoted_name(parent->relid),
-						 ulid_quoted_name(partition->relid))));
+		report_detaching(parent->relid, partition->relid);
+}
+
+/* Raise that error if a detach is pending at any level below a locked table. */
+void
+ulid_refuse_detaching_below(Oid relid)
+{
+	ListCell   *cell;
+
+	check_stack_depth();
+	foreach(cell, ulid_rows_of(InheritsRelationId, InheritsParentIndexId,
+							   Anum_pg_inherits_inhparent, relid))
+	{
+		HeapTuple	row = lfirst(cell);
+		Form_pg_inherits link = (Form_pg_inherits) GETSTRUCT(row);
+
+		if (link->inhdetachpending)
+			report_detaching(relid, link->inhrelid);
+		if (get_rel_relkind(link->inhrelid) == RELKIND_PARTITIONED_TABLE)
+			ulid_refuse_detaching_below(link->inhrelid);
+	}
 }
 
 /* Add the row (partition, since, until) to a function's result. */

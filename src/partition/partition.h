@@ -95,6 +95,7 @@ extern TimestampTz ulid_partition_since(const UlidPartition *partition);
 extern TimestampTz ulid_partition_until(const UlidPartition *partition);
 extern void ulid_refuse_detaching(const UlidParent *parent,
 								  const UlidPartition *partition);
+extern void ulid_refuse_detaching_below(Oid relid);
 extern void ulid_return_partition(FunctionCallInfo fcinfo,
 								  const UlidPartition *partition);
 

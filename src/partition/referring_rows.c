@@ -170,6 +170,9 @@ ulid_refuse_referring_rows(Oid partition, List *keys)
 		Form_pg_constraint key = lfirst(cell);
 
 		Assert(key->confrelid == partition);
+
+		/* No query on the referring table would see such a partition's rows. */
+		ulid_refuse_detaching_below(key->conrelid);
 		check_key(partition, ulid_foreign_key(key->oid));
 	}
 }

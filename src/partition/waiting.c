@@ -13,7 +13,7 @@
  * table, which pg_locks shows, tells when each wait began.  From that we know
  * how long we may wait, and we set lock_timeout to end our wait sooner.
  *
- * This assumes that no session has a shorter deadlock_timeout than ours.
+ * This assumes that every session has the same deadlock_timeout as we have.
  *
  * A table that always has a reader would never come free in so short a wait.
  * So the first lock of an attempt waits as an ordinary statement does, while
@@ -30,6 +30,7 @@
 #include "storage/lock.h"
 #include "storage/proc.h"
 #include "utils/guc.h"
+#include "utils/timeout.h"
 #include "utils/timestamp.h"
 
 #include "partition/partition.h"
@@ -266,6 +267,27 @@ is_timeout_or_deadlock(const ErrorData *error)
 }
 
 /*
+ * Wait for a lock for a limited time, and return whether we have it.
+ *
+ * If the statement's timeout runs out together with ours, the server reports
+ * only ours and forgets the other.  So we report that one ourselves.
+ */
+static bool
+try_timed_wait(TimedWait *wait)
+{
+	bool		had_statement_timeout = get_timeout_active(STATEMENT_TIMEOUT);
+
+	if (ulid_try(wait_with_timeout, wait, is_timeout_or_deadlock))
+		return true;
+
+	if (had_statement_timeout && !get_timeout_active(STATEMENT_TIMEOUT))
+		ereport(ERROR,
+				(errcode(ERRCODE_QUERY_CANCELED),
+				 errmsg("canceling statement due to statement timeout")));
+	return false;
+}
+
+/*
  * Take a lock if that needs no wait that could abort another session.  Returns
  * false otherwise, and the caller should then release the locks that it has.
  *
@@ -288,7 +310,7 @@ ulid_lock_briefly(const UlidLock *lock)
 
 		wait.lock = lock;
 		wait.milliseconds = Min(wanted, limit);
-		if (ulid_try(wait_with_timeout, &wait, is_timeout_or_deadlock))
+		if (try_timed_wait(&wait))
 			return true;
 		if (wanted >= limit)
 			return false;
