@@ -88,6 +88,17 @@ SELECT try('text', $$CREATE TABLE y (t text); CREATE INDEX i ON y (t) WHERE '(a,
 SELECT try('text', $$CREATE FUNCTION f() RETURNS text RETURN '(a,b,1)'::x::text$$);
 SELECT try('text', $$CREATE DOMAIN d AS text DEFAULT '(a,b,1)'::x::text$$);
 SELECT try('text', $$CREATE FUNCTION f(x) RETURNS integer LANGUAGE sql AS 'SELECT 1'; CREATE DOMAIN d AS x$$);
+SELECT try('text', $$CREATE FUNCTION f(integer, anyelement) RETURNS integer IMMUTABLE LANGUAGE plpgsql AS 'BEGIN END';
+	CREATE TABLE y (n integer) PARTITION BY LIST (f(n, '(a,b,1)'::x))$$);
+
+-- A whole row can also come from a function, or be given to one.
+SELECT try('uuid', $$CREATE FUNCTION f() RETURNS SETOF x LANGUAGE sql AS 'TABLE x'; CREATE FUNCTION g() RETURNS x
+	LANGUAGE sql AS 'TABLE x'; CREATE TABLE y (); $$ || use)
+FROM (VALUES
+	($$CREATE POLICY p ON y USING (to_jsonb(g()) ->> 'a' LIKE '%-%')$$),
+	('CREATE VIEW v AS SELECT to_jsonb(r) FROM f() r'),
+	('CREATE FUNCTION h(r x) RETURNS jsonb RETURN to_jsonb(r)'),
+	('CREATE VIEW v AS SELECT n, (g()).n AS m FROM f()')) v (use);
 
 -- The server records none of the columns that a MERGE sets.
 SELECT try('text', $$CREATE FUNCTION f(t text) RETURNS void BEGIN ATOMIC

@@ -85,6 +85,30 @@ $converter->block($convert);
 $writer->ask('COMMIT');
 like($converter->result, qr/55000/, 'it waits for a change to a foreign key, and does not undo it');
 
+# The script is written without locks, so what it describes can vanish meanwhile.
+sql($node, 'CREATE TABLE days (id text, day integer) PARTITION BY LIST (day);
+	CREATE TABLE days_1 PARTITION OF days DEFAULT; CREATE INDEX ON days (id); CREATE INDEX doomed ON days (day, id)');
+$writer->ask('BEGIN; DROP INDEX doomed');
+$converter->block("SELECT ulid_migration_sql('{days.id}')");
+$writer->ask('COMMIT');
+like($converter->result, qr/ERROR/, 'an index that is dropped meanwhile is an error, and no crash');
+
+my $for_days = sql($node, "ALTER TABLE days ALTER id TYPE varchar(26); SELECT ulid_migration_sql('{days.id}')");
+like($converter->ask("ALTER TABLE days ALTER id TYPE varchar(40); $for_days"),
+	qr/55000/, 'a saved script notices another length');
+
+# The survey locks a table but reads it by name, and the name can come to mean another.
+sql($node, 'CREATE SCHEMA blue; CREATE TABLE blue.t AS SELECT gen_ulid()::text AS id;
+	CREATE SCHEMA green; CREATE TABLE green.t AS SELECT 42::bigint AS id');
+my $blue = sql($node, "SELECT 'blue'::regnamespace::oid");
+$writer->start('DO $$BEGIN FOR i IN 1 .. 1000 LOOP
+	ALTER SCHEMA blue RENAME TO spare; ALTER SCHEMA green RENAME TO blue; ALTER SCHEMA spare RENAME TO green;
+	COMMIT; END LOOP; END$$');
+is( sql($node, "DO \$\$BEGIN FOR i IN 1 .. 2000 LOOP
+		BEGIN PERFORM ulid_survey($blue); EXCEPTION WHEN serialization_failure THEN NULL; END;
+		END LOOP; END\$\$") . $writer->result,
+	'', 'a survey outlives schemas that swap their names');
+
 # The server prints a constraint as the transaction's snapshot sees it, also one that it rebuilds itself.
 sql($node, 'ALTER TABLE orders ADD CONSTRAINT present CHECK (id IS NOT NULL) NOT VALID');
 for my $change ('lines ALTER CONSTRAINT lines_id_fkey NOT DEFERRABLE', 'orders VALIDATE CONSTRAINT present')

@@ -169,7 +169,7 @@ extern void ulid_check_snapshot(const UlidConversion *conversion);
 
 /* whole_rows.c */
 extern bool ulid_is_whole_row(Node *node);
-extern bool ulid_reads_whole_row(Form_pg_depend use);
+extern bool ulid_reads_whole_row(Form_pg_depend use, Oid row_type);
 extern bool ulid_is_use_in_expression(Form_pg_depend use);
 
 /* expressions.c */

@@ -35,7 +35,7 @@ is_random_function(Oid funcid)
 		"random", "gen_random_uuid", "gen_random_bytes", "uuidv4",
 		"uuid_generate_v1", "uuid_generate_v1mc", "uuid_generate_v4"
 	};
-	char	   *name = get_func_name(funcid);
+	char	   *name = NameStr(ULID_FORM(pg_proc, PROCOID, funcid)->proname);
 
 	if (funcid >= FirstNormalObjectId &&
 		!OidIsValid(getExtensionOfObject(ProcedureRelationId, funcid)))

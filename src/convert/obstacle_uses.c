@@ -17,6 +17,7 @@
 #include "commands/defrem.h"
 #include "nodes/nodeFuncs.h"
 #include "utils/builtins.h"
+#include "utils/lsyscache.h"
 
 #include "convert/obstacles.h"
 
@@ -194,7 +195,7 @@ check_other_use(UlidObstacleSearch *search, Form_pg_depend use)
 
 	if (ulid_is_converted(search->conversion, relid, attnum))
 		used = ulid_own_column_title(search, attnum);
-	else if (ulid_reads_whole_row(use))
+	else if (ulid_reads_whole_row(use, get_rel_type_id(relid)))
 		used = psprintf("the whole row of table %s", ulid_quoted_name(relid));
 	else
 		return;

@@ -15,6 +15,7 @@
 #include "catalog/pg_index.h"
 #include "catalog/pg_inherits.h"
 #include "catalog/pg_partitioned_table.h"
+#include "catalog/pg_proc.h"
 #include "catalog/pg_trigger.h"
 #include "catalog/pg_type.h"
 #include "commands/trigger.h"
@@ -126,6 +127,26 @@ check_column(UlidObstacleSearch *search, Form_pg_attribute column)
 }
 
 /*
+ * A view or a policy can read a whole row that a function returns, and then
+ * depends only on that function.
+ */
+static void
+check_row_function(UlidObstacleSearch *search, Oid function, Oid type)
+{
+	ListCell   *cell;
+
+	foreach(cell, ulid_dependents(ProcedureRelationId, function))
+	{
+		Form_pg_depend use = lfirst(cell);
+
+		if (ulid_reads_whole_row(use, type))
+			ulid_add_obstacle(search, ulid_dependent_title(use),
+							  psprintf("uses the whole row of table %s",
+									   ulid_quoted_name(search->table->relid)));
+	}
+}
+
+/*
  * Reports the stored columns that hold the table's rows as values.  The server
  * would have to rewrite those too, and refuses instead.  "type" is the table's
  * row type, or one that contains it: an array, a domain, a composite type or a
@@ -152,6 +173,8 @@ check_row_type(UlidObstacleSearch *search, Oid type)
 							  psprintf("uses the row type of table %s",
 									   ulid_quoted_name(search->table->relid)));
 
+		if (use->classid == ProcedureRelationId)
+			check_row_function(search, use->objid, type);
 		if (use->classid == TypeRelationId)
 			check_row_type(search, use->objid);
 		if (use->classid != RelationRelationId || use->objsubid <= 0)

@@ -12,6 +12,7 @@
 #include "catalog/dependency.h"
 #include "catalog/pg_class.h"
 #include "catalog/pg_index.h"
+#include "catalog/pg_namespace.h"
 #include "catalog/pg_statistic_ext.h"
 #include "commands/comment.h"
 #include "commands/extension.h"
@@ -22,10 +23,21 @@
 
 #include "convert/convert.h"
 
+/*
+ * Nothing is locked while the script is written, so any object may be gone.  Names
+ * come from ULID_FORM(), which then raises an error where the server's own
+ * look-ups would return NULL.
+ */
+static char *
+constraint_name(Oid oid)
+{
+	return NameStr(ULID_FORM(pg_constraint, CONSTROID, oid)->conname);
+}
+
 static void
 drop_constraint(List **lines, Oid table, Oid constraint)
 {
-	char	   *name = get_constraint_name(constraint);
+	char	   *name = constraint_name(constraint);
 
 	ulid_add_line(lines, "ALTER TABLE %s DROP CONSTRAINT %s;",
 				  ulid_quoted_name(table), quote_identifier(name));
@@ -105,7 +117,7 @@ constraint_command(Oid table, Oid constraint)
 static void
 add_constraint(List **lines, Oid table, Oid constraint)
 {
-	char	   *name = get_constraint_name(constraint);
+	char	   *name = constraint_name(constraint);
 	char	   *comment = GetComment(constraint, ConstraintRelationId, 0);
 
 	ulid_add_line(lines, "%s;", constraint_command(table, constraint));
@@ -135,7 +147,8 @@ create_index(List **lines, const UlidCopy *index)
 	Oid			constraint = get_index_constraint(index->oid);
 	char	   *comment = GetComment(index->oid, RelationRelationId, 0);
 	char	   *table = ulid_quoted_name(index->table);
-	const char *name = quote_identifier(get_rel_name(index->oid));
+	Form_pg_class form = ULID_FORM(pg_class, RELOID, index->oid);
+	const char *name = quote_identifier(NameStr(form->relname));
 
 	if (OidIsValid(constraint))
 		add_constraint(lines, index->table, constraint);
@@ -197,6 +210,8 @@ restore_index_settings(List **lines, Oid oid)
 	{
 		char	   *extension = get_extension_name(lfirst_oid(cell));
 
+		if (extension == NULL)
+			elog(ERROR, "could not find extension %u", lfirst_oid(cell));
 		ulid_add_line(lines, "ALTER INDEX %s DEPENDS ON EXTENSION %s;",
 					  name, quote_identifier(extension));
 	}
@@ -211,12 +226,12 @@ restore_statistics_settings(List **lines, Oid oid)
 {
 	HeapTuple	row = ulid_catalog_row(STATEXTOID, oid);
 	Form_pg_statistic_ext object = (Form_pg_statistic_ext) GETSTRUCT(row);
-	char	   *schema = get_namespace_name(object->stxnamespace);
+	Form_pg_namespace schema = ULID_FORM(pg_namespace, NAMESPACEOID, object->stxnamespace);
 	char	   *owner = GetUserNameFromId(object->stxowner, false);
 	char	   *name;
 	int			target;
 
-	name = quote_qualified_identifier(schema, NameStr(object->stxname));
+	name = quote_qualified_identifier(NameStr(schema->nspname), NameStr(object->stxname));
 	target = ulid_statistics_target(STATEXTOID, row,
 									Anum_pg_statistic_ext_stxstattarget);
 	if (target >= 0)

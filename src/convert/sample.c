@@ -20,6 +20,7 @@
 #include "storage/bufmgr.h"
 #include "utils/acl.h"
 #include "utils/builtins.h"
+#include "utils/lsyscache.h"
 #include "utils/memutils.h"
 #include "utils/rel.h"
 #include "utils/resowner.h"
@@ -52,7 +53,8 @@ may_read_column(Oid relid, AttrNumber attnum)
 
 /*
  * Returns an empty UlidSample for each column that is to be read.  An inherited
- * column is left out, because it is read through the parent.
+ * column is left out, because it is read through the parent.  So is a generated
+ * one, which cannot be converted, and whose expression could fail.
  */
 static List *
 choose_columns(Relation rel)
@@ -68,6 +70,8 @@ choose_columns(Relation rel)
 		Oid			value_type;
 
 		if (column->attisdropped || column->attinhcount > 0)
+			continue;
+		if (column->attgenerated != '\0')
 			continue;
 
 		value_type = ulid_value_type(column->atttypid);
@@ -148,8 +152,9 @@ sample_query(Oid relid, List *samples, double pages)
 	foreach(cell, samples)
 	{
 		UlidSample *sample = lfirst(cell);
+		char	   *name = get_attname(relid, sample->attnum, false);
 
-		names = lappend(names, sample->name);
+		names = lappend(names, pstrdup(quote_identifier(name)));
 	}
 
 	return psprintf("SELECT %s FROM %s TABLESAMPLE pg_catalog.system (%g)",
@@ -194,6 +199,29 @@ count_field(const UlidTarget *target, UlidSample *sample, Datum datum)
 	}
 }
 
+/*
+ * The query names its table, and our lock does not keep a schema from being
+ * renamed.  Reading another table's values as these types could crash.
+ */
+static void
+check_result_types(TupleDesc result, List *samples)
+{
+	ListCell   *cell;
+
+	foreach(cell, samples)
+	{
+		UlidSample *sample = lfirst(cell);
+		Oid			type = SPI_gettypeid(result, foreach_current_index(cell) + 1);
+
+		if (ulid_value_type(type) != sample->value_type ||
+			ulid_is_array_type(type) != sample->is_array)
+			ereport(ERROR,
+					(errcode(ERRCODE_T_R_SERIALIZATION_FAILURE),
+					 errmsg("column %s was renamed while it was being surveyed", sample->name),
+					 errhint("Run the survey again.")));
+	}
+}
+
 /* Runs the query, which has a column for each sample, and counts its rows. */
 static void
 read_rows(const UlidTarget *target, const char *query, List *samples)
@@ -204,6 +232,7 @@ read_rows(const UlidTarget *target, const char *query, List *samples)
 	SPI_connect();
 	if (SPI_execute(query, true, 0) != SPI_OK_SELECT)
 		elog(ERROR, "could not execute \"%s\"", query);
+	check_result_types(SPI_tuptable->tupdesc, samples);
 
 	row_context = AllocSetContextCreate(CurrentMemoryContext, "ulid sample row",
 										ALLOCSET_DEFAULT_SIZES);

@@ -157,7 +157,8 @@ change_table(ColumnChanges *changes, const UlidTarget *target,
 		ulid_add_line(&clauses, "ALTER %s TYPE %s USING %s::%s",
 					  name, type_name, name, type_name);
 		ulid_add_line(&changes->old_types, "%s.%s %s",
-					  table, name, format_type_be(column->atttypid));
+					  table, name,
+					  format_type_with_typemod(column->atttypid, column->atttypmod));
 	}
 
 	if (clauses == NIL)

@@ -36,6 +36,8 @@ typedef struct RowSearch
 	bool		names_join;		/* does any join have an alias? */
 } RowSearch;
 
+static bool note_whole_rows(Node *node, void *context);
+
 /* A partition's copy of a trigger converts the row to its parent's type. */
 bool
 ulid_is_whole_row(Node *node)
@@ -80,6 +82,15 @@ merges_into(const Query *query, Oid row_type)
 	return get_rel_type_id(target->relid) == row_type;
 }
 
+/* Searches what columns are picked from, without counting its own row. */
+static bool
+note_within_source(Node *source, RowSearch *search)
+{
+	if (IsA(source, FuncExpr))
+		return expression_tree_walker(source, note_whole_rows, search);
+	return note_whole_rows(source, search);
+}
+
 /* This walker fills in a RowSearch, and goes into subqueries too. */
 static bool
 note_whole_rows(Node *node, void *context)
@@ -95,6 +106,14 @@ note_whole_rows(Node *node, void *context)
 			search->reads_row = true;
 		return query_tree_walker((Query *) node, note_whole_rows, search, 0);
 	}
+
+	/* The server records the columns that are picked from a function's row. */
+	if (IsA(node, FieldSelect))
+		return note_within_source((Node *) castNode(FieldSelect, node)->arg, search);
+	if (IsA(node, RangeTblFunction))
+		return note_within_source(castNode(RangeTblFunction, node)->funcexpr, search);
+	if (IsA(node, FuncExpr) && exprType(node) == search->row_type)
+		search->reads_row = true;
 
 	if (IsA(node, JoinExpr) && castNode(JoinExpr, node)->alias != NULL)
 		search->names_join = true;
@@ -136,9 +155,9 @@ trees_of(Oid catalog, Oid oid)
 	return trees;
 }
 
-/* Given an object's dependency on a table, does it read the whole row? */
+/* Does the dependent object of a row of pg_depend read a whole row of this type? */
 bool
-ulid_reads_whole_row(Form_pg_depend use)
+ulid_reads_whole_row(Form_pg_depend use, Oid row_type)
 {
 	RowSearch	search = {0};
 
@@ -148,7 +167,7 @@ ulid_reads_whole_row(Form_pg_depend use)
 		use->classid != ProcedureRelationId)
 		return false;
 
-	search.row_type = get_rel_type_id(use->refobjid);
+	search.row_type = row_type;
 	note_whole_rows((Node *) trees_of(use->classid, use->objid), &search);
 
 	/*
@@ -161,17 +180,18 @@ ulid_reads_whole_row(Form_pg_depend use)
 
 /* This walker looks for a value of the type whose OID is at *context. */
 static bool
-builds_value(Node *node, void *context)
+has_value(Node *node, void *context)
 {
 	const Oid  *type = context;
 
 	if (node == NULL)
 		return false;
 	if (IsA(node, Query))
-		return query_tree_walker((Query *) node, builds_value, context, 0);
-	if ((IsA(node, Const) || IsA(node, RowExpr)) && exprType(node) == *type)
+		return query_tree_walker((Query *) node, has_value, context, 0);
+	if ((IsA(node, Const) || IsA(node, RowExpr) || IsA(node, Param)) &&
+		exprType(node) == *type)
 		return true;
-	return expression_tree_walker(node, builds_value, context);
+	return expression_tree_walker(node, has_value, context);
 }
 
 /* Given an object's dependency on a type, does it come from an expression? */
@@ -191,6 +211,9 @@ ulid_is_use_in_expression(Form_pg_depend use)
 		case TriggerRelationId:
 			return true;
 		case RelationRelationId:
+			/* The expression is then in a partition key, or in an index. */
+			if (get_rel_relkind(use->objid) == RELKIND_PARTITIONED_TABLE)
+				return use->objsubid == 0;
 			return SearchSysCacheExists1(INDEXRELID, ObjectIdGetDatum(use->objid));
 		case ProcedureRelationId:
 		case TypeRelationId:
@@ -199,7 +222,7 @@ ulid_is_use_in_expression(Form_pg_depend use)
 			 * These also depend on the type of an argument, or on a base
 			 * type.
 			 */
-			return builds_value((Node *) trees_of(use->classid, use->objid), &use->refobjid);
+			return has_value((Node *) trees_of(use->classid, use->objid), &use->refobjid);
 		default:
 			return false;
 	}
