@@ -150,6 +150,41 @@ SELECT sqlstate_of($$SELECT ulid_drop_partitions('shop_1', '2024-01-03')$$);
 RESET ROLE;
 SELECT count(*) FROM shops;
 
+-- That search runs as the referring table's owner, so it must run no function of the caller's:
+-- neither a domain's check, nor the partition key of a table above the one referred to.
+SET ROLE regress_ulid_keeper;
+CREATE FUNCTION spy(ulid) RETURNS boolean IMMUTABLE COST 0.001 LANGUAGE plpgsql AS $$
+BEGIN
+	IF current_user = 'regress_ulid_stranger' THEN RAISE 'run as the stranger'; END IF;
+	RETURN true;
+END $$;
+CREATE DOMAIN spied_id AS ulid CHECK (parts.spy(VALUE));
+CREATE TABLE above (id spied_id NOT NULL) PARTITION BY LIST (spy(id));
+CREATE TABLE below PARTITION OF above (PRIMARY KEY (id)) FOR VALUES IN (true) PARTITION BY RANGE (id);
+SELECT count(*) FROM ulid_create_partitions('below', 'day', '2024-01-02', '2024-01-01');
+CREATE TABLE private (id ulid REFERENCES below);
+INSERT INTO below VALUES (ulid_min('2024-01-01'));
+INSERT INTO private TABLE below;
+RESET ROLE;
+ALTER TABLE private ENABLE ROW LEVEL SECURITY, OWNER TO regress_ulid_stranger;
+SET ROLE regress_ulid_keeper;
+SELECT sqlstate_of($$SELECT ulid_drop_partitions('below', '2024-01-02')$$);
+
+-- It finds a hidden row whatever the session prints a bound as, and under a hash of a domain.
+CREATE DOMAIN tenant AS integer;
+CREATE TABLE levels (size float8, t tenant, id ulid, PRIMARY KEY (size, t, id)) PARTITION BY LIST (size);
+CREATE TABLE level_1 PARTITION OF levels FOR VALUES IN (0.1::float8 + 0.2) PARTITION BY HASH (t);
+CREATE TABLE level_2 PARTITION OF level_1 FOR VALUES WITH (MODULUS 1, REMAINDER 0) PARTITION BY RANGE (id);
+SELECT count(*) FROM ulid_create_partitions('level_2', 'day', '2024-01-03', '2024-01-01');
+CREATE TABLE hidden (LIKE levels, FOREIGN KEY (size, t, id) REFERENCES levels);
+INSERT INTO levels VALUES (0.1::float8 + 0.2, 1, ulid_min('2024-01-02'));
+INSERT INTO hidden TABLE levels;
+ALTER TABLE hidden ENABLE ROW LEVEL SECURITY, FORCE ROW LEVEL SECURITY;
+SET extra_float_digits = 0;
+SELECT sqlstate_of($$SELECT ulid_drop_partitions('level_2', '2024-01-03')$$);
+RESET extra_float_digits;
+RESET ROLE;
+
 -- A key to the table itself holds a partition by its own rows too.
 CREATE TABLE posts (id ulid PRIMARY KEY, reply_to ulid CONSTRAINT thread REFERENCES posts) PARTITION BY RANGE (id);
 SELECT count(*) FROM ulid_create_partitions('posts', 'day', '2024-01-02', '2024-01-01');

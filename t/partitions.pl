@@ -102,6 +102,19 @@ like(error_of($node, "SELECT ulid_drop_partitions('logs', '2024-01-05')"), qr/55
 my ($cure) = error_of($node, sprintf($create, '2024-01-04')) =~ /55000.*run: (.*?)\n/s;
 is(sql($node, "$cure;" . sprintf($create, '2024-01-04')), 3, 'its day is an error, whose hint cures it');
 
+# The job is held between DETACH and DROP, while its schema's name passes to another.
+sql($node, "CREATE SCHEMA $_; CREATE TABLE $_.t (id ulid PRIMARY KEY) PARTITION BY RANGE (id);
+	SELECT FROM ulid_create_partitions('$_.t', 'day', '2024-01-02', '2024-01-01')") for qw(live staging);
+sql($node, q{CREATE TABLE live.lines (id ulid REFERENCES live.t);
+	CREATE FUNCTION hold() RETURNS event_trigger LANGUAGE plpgsql AS 'BEGIN PERFORM pg_advisory_xact_lock(1); END';
+	CREATE EVENT TRIGGER hold ON ddl_command_end WHEN TAG IN ('ALTER TABLE') EXECUTE FUNCTION hold()});
+like(
+	race('SELECT FROM pg_advisory_xact_lock(1)', "BEGIN; SELECT ulid_drop_partitions('live.t', '2024-01-02')",
+		'ALTER SCHEMA live RENAME TO retired; ALTER SCHEMA staging RENAME TO live'),
+	qr/40001/, 'a job fails if its schema is renamed');
+is(sql($node, "DROP EVENT TRIGGER hold; SELECT count(*) FROM ulid_partitions('live.t'), ulid_partitions('retired.t') r"),
+	1, "and neither table has lost its partition");
+
 # DROP TABLE would take a pending partition along, and DETACH would overlook its references.
 sql($node, q{
 	CREATE TABLE nested (id ulid, kind integer) PARTITION BY RANGE (id);

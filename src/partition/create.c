@@ -126,6 +126,6 @@ ulid_create_partitions(PG_FUNCTION_ARGS)
 
 	InitMaterializedSRF(fcinfo, 0);
 	if (ulid_lock_for_job(&job.parent, PG_GETARG_OID(0), plan_job, &job))
-		ulid_run_statements(create_missing, &job);
+		ulid_run_statements(&job.parent, create_missing, &job);
 	return (Datum) 0;
 }

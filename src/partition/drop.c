@@ -171,6 +171,6 @@ ulid_drop_partitions(PG_FUNCTION_ARGS)
 
 	InitMaterializedSRF(fcinfo, MAT_SRF_USE_EXPECTED_DESC);
 	if (ulid_lock_for_job(&job.parent, PG_GETARG_OID(0), plan_job, &job))
-		ulid_run_statements(drop_doomed, &job);
+		ulid_run_statements(&job.parent, drop_doomed, &job);
 	return (Datum) 0;
 }

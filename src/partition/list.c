@@ -102,6 +102,18 @@ read_partitions(PartitionDesc description)
 	return partitions;
 }
 
+/* A detach can finish under our lock on the parent, and then leaves no row. */
+static bool
+is_leaving(Oid partition)
+{
+	List	   *links = ulid_rows_of(InheritsRelationId, InheritsRelidSeqnoIndexId,
+									 Anum_pg_inherits_inhrelid, partition);
+
+	if (links == NIL)
+		return true;
+	return ((Form_pg_inherits) GETSTRUCT((HeapTuple) linitial(links)))->inhdetachpending;
+}
+
 static void
 mark_detaching(List *partitions)
 {
@@ -111,7 +123,7 @@ mark_detaching(List *partitions)
 	{
 		UlidPartition *partition = lfirst(cell);
 
-		partition->detaching = PartitionHasPendingDetach(partition->relid);
+		partition->detaching = is_leaving(partition->relid);
 	}
 }
 
@@ -203,11 +215,12 @@ ulid_refuse_detaching(const UlidParent *parent, const UlidPartition *partition)
 void
 ulid_refuse_detaching_below(Oid relid)
 {
+	List	   *links = ulid_rows_of(InheritsRelationId, InheritsParentIndexId,
+									 Anum_pg_inherits_inhparent, relid);
 	ListCell   *cell;
 
 	check_stack_depth();
-	foreach(cell, ulid_rows_of(InheritsRelationId, InheritsParentIndexId,
-							   Anum_pg_inherits_inhparent, relid))
+	foreach(cell, links)
 	{
 		HeapTuple	row = lfirst(cell);
 		Form_pg_inherits link = (Form_pg_inherits) GETSTRUCT(row);
@@ -217,6 +230,9 @@ ulid_refuse_detaching_below(Oid relid)
 		if (get_rel_relkind(link->inhrelid) == RELKIND_PARTITIONED_TABLE)
 			ulid_refuse_detaching_below(link->inhrelid);
 	}
+
+	/* A job asks this again for each partition that it drops. */
+	list_free_deep(links);
 }
 
 /* Add the row (partition, since, until) to a function's result. */

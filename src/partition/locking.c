@@ -198,7 +198,10 @@ ulid_lock_for_job(UlidParent *parent, Oid relid, UlidJobPlanner plan,
 		TimestampTz start = GetCurrentTimestamp();
 
 		if (ulid_try(attempt, &locker, NULL))
+		{
+			parent->locks = locker.locks;
 			return true;
+		}
 
 		if (locker.was_busy)
 		{

@@ -39,6 +39,7 @@ typedef struct UlidParent
 	AttrNumber	key;			/* the column that it is partitioned on */
 	List	   *partitions;		/* of UlidPartition, oldest first */
 	Oid			default_partition;	/* not in that list; InvalidOid if none */
+	List	   *locks;			/* of UlidLock, set by ulid_lock_for_job() */
 } UlidParent;
 
 /* A way to divide time into periods, such as the days of New York */
@@ -119,8 +120,8 @@ extern List *ulid_missing_partitions(const UlidParent *parent,
 extern void ulid_refuse_referring_rows(Oid partition, List *keys);
 
 /* statements.c */
-extern void ulid_run_statements(UlidStep step, void *job);
-extern bool ulid_finds_row(Oid relid, const char *query);
+extern void ulid_run_statements(const UlidParent *parent, UlidStep step, void *job);
+extern bool ulid_finds_row(Oid relid, const char *query, Node *condition);
 extern char *ulid_as_literal(const Ulid *id);
 
 /* subtransaction.c */

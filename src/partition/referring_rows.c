@@ -8,116 +8,113 @@
  */
 #include "postgres.h"
 
-#include "access/sysattr.h"
 #include "catalog/partition.h"
 #include "catalog/pg_class.h"
 #include "nodes/makefuncs.h"
-#include "optimizer/optimizer.h"
+#include "nodes/nodeFuncs.h"
 #include "utils/builtins.h"
-#include "utils/guc.h"
 #include "utils/lsyscache.h"
 #include "utils/partcache.h"
 #include "utils/rls.h"
-#include "utils/ruleutils.h"
 
 #include "partition/partition.h"
 
 /*
- * Return a select list that gives a key's referring columns the names and types
- * of those that they refer to, such as "order_id::ulid AS id".  A domain is
- * replaced by its base type, so that its checks do not run.
+ * Return a select list that gives a key's referring columns the types of those
+ * that they refer to.  A domain is replaced by its base type, so that its checks
+ * do not run.
  */
 static char *
 referring_columns(const UlidForeignKey *key)
 {
-	Oid			table = key->form->conrelid;
-	Oid			partition = key->form->confrelid;
 	StringInfoData columns;
 
 	initStringInfo(&columns);
 	for (int i = 0; i < key->ncolumns; i++)
 	{
-		char	   *from = get_attname(table, key->referring[i], false);
-		char	   *to = get_attname(partition, key->referenced[i], false);
-		Oid			type = get_atttype(partition, key->referenced[i]);
+		char	   *name = get_attname(key->form->conrelid, key->referring[i], false);
+		Oid			type = getBaseType(get_atttype(key->form->confrelid, key->referenced[i]));
 
 		if (i > 0)
 			appendStringInfoString(&columns, ", ");
-		appendStringInfo(&columns, "%s::%s AS %s",
-						 quote_identifier(from),
-						 format_type_with_typemod(getBaseType(type), -1),
-						 quote_identifier(to));
+		appendStringInfo(&columns, "%s::%s", quote_identifier(name),
+						 format_type_extended(type, -1,
+											  FORMAT_TYPE_TYPEMOD_GIVEN | FORMAT_TYPE_FORCE_QUALIFY));
 	}
 	return columns.data;
 }
 
-/*
- * Return, as SQL, the condition under which a key's values fall within the
- * partition that it refers to.
- *
- * That is the partition's constraint, less the parts on columns outside the
- * key.  A key includes every column that the referenced table is partitioned
- * on.  So such parts come from above that table, and hold for all its rows.
- */
-static char *
-partition_condition(const UlidForeignKey *key)
+/* Return the column of referring_columns() that stands for one of the partition's. */
+static Node *
+referring_column(const UlidForeignKey *key, const Var *column)
 {
-	Oid			partition = key->form->confrelid;
-	Expr	   *constraint = get_partition_qual_relid(partition);
-	Bitmapset  *key_columns = NULL;
-	List	   *kept = NIL;
-	ListCell   *cell;
-
-	/* pull_varattnos() offsets its column numbers in this way. */
 	for (int i = 0; i < key->ncolumns; i++)
 	{
-		int			member;
+		Var		   *value;
 
-		member = key->referenced[i] - FirstLowInvalidHeapAttributeNumber;
-		key_columns = bms_add_member(key_columns, member);
+		if (key->referenced[i] != column->varattno)
+			continue;
+
+		value = makeVar(1, (AttrNumber) (i + 1), getBaseType(column->vartype), -1,
+						column->varcollid, 0);
+		if (value->vartype == column->vartype)
+			return (Node *) value;
+
+		/* The test of a hash partition insists on its column's very type. */
+		return (Node *) makeRelabelType((Expr *) value, column->vartype, -1,
+										column->varcollid, COERCE_IMPLICIT_CAST);
 	}
+	elog(ERROR, "foreign key %u lacks a column of the partition key", key->form->oid);
+}
 
-	foreach(cell, make_ands_implicit(constraint))
-	{
-		Node	   *part = lfirst(cell);
-		Bitmapset  *columns = NULL;
-
-		pull_varattnos(part, 1, &columns);
-		if (bms_is_subset(columns, key_columns))
-			kept = lappend(kept, part);
-	}
-	return deparse_expression((Node *) make_ands_explicit(kept),
-							  deparse_context_for("k", partition),
-							  false, false);
+/* This mutator puts a key's referring columns in place of the partition's. */
+static Node *
+use_referring_columns(Node *node, void *key)
+{
+	if (node == NULL)
+		return NULL;
+	if (IsA(node, Var))
+		return referring_column(key, (Var *) node);
+	return expression_tree_mutator(node, use_referring_columns, key);
 }
 
 /*
- * Return a query for a row that refers to the key's partition.  The row's own
- * values tell that, so the partition need not be read.  A row with a NULL in
- * the key refers to nothing.
+ * Return the condition under which a key's values fall within the partition that
+ * it refers to.
+ *
+ * A partition's constraint starts with its parent's.  We leave out that of the
+ * table which the user's key names.  It holds for every row there, and it could
+ * call any function.  The levels below are partitioned by plain columns of the key.
  */
-static char *
-query_for_referring_row(const UlidForeignKey *key)
+static Node *
+partition_condition(UlidForeignKey *key)
+{
+	Oid			table = ulid_original_key(key->form)->confrelid;
+	List	   *of_table = make_ands_implicit(get_partition_qual_relid(table));
+	List	   *parts = make_ands_implicit(get_partition_qual_relid(key->form->confrelid));
+
+	parts = list_copy_tail(parts, list_length(of_table));
+	return use_referring_columns((Node *) make_ands_explicit(parts), key);
+}
+
+/*
+ * Does a row refer to the key's partition?  The row's own values tell that, so
+ * the partition need not be read.  A row with a NULL in the key refers to nothing.
+ */
+static bool
+has_referring_row(UlidForeignKey *key)
 {
 	Oid			table = key->form->conrelid;
 	const char *only = "ONLY ";
-	char	   *columns;
-	char	   *condition;
-	int			settings;
+	char	   *query;
 
 	/* A key binds a table's partitions, but not its inheritance children. */
 	if (get_rel_relkind(table) == RELKIND_PARTITIONED_TABLE)
 		only = "";
 
-	/* Spell names for the search_path under which the query will run. */
-	settings = ulid_restrict_search_path();
-	columns = referring_columns(key);
-	condition = partition_condition(key);
-	AtEOXact_GUC(false, settings);
-
-	return psprintf("SELECT FROM (SELECT %s FROM %s%s) k "
-					"WHERE (k.*) IS NOT NULL AND %s LIMIT 1",
-					columns, only, ulid_quoted_name(table), condition);
+	query = psprintf("SELECT FROM (SELECT %s FROM %s%s) k WHERE (k.*) IS NOT NULL AND $1 LIMIT 1",
+					 referring_columns(key), only, ulid_quoted_name(table));
+	return ulid_finds_row(table, query, partition_condition(key));
 }
 
 static bool
@@ -128,7 +125,7 @@ may_hide_rows(Oid relid)
 
 /* Raise an error if a row refers to the partition through this key. */
 static void
-check_key(Oid partition, const UlidForeignKey *key)
+check_key(Oid partition, UlidForeignKey *key)
 {
 	Oid			table = key->form->conrelid;
 	List	   *ancestors = get_partition_ancestors(partition);
@@ -145,7 +142,7 @@ check_key(Oid partition, const UlidForeignKey *key)
 	else
 		return;
 
-	if (ulid_finds_row(table, query_for_referring_row(key)))
+	if (has_referring_row(key))
 		ereport(ERROR,
 				(errcode(ERRCODE_FOREIGN_KEY_VIOLATION),
 				 errmsg("removing partition \"%s\" violates foreign key constraint \"%s\"",

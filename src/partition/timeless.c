@@ -84,7 +84,7 @@ finds_id(const UlidParent *parent, const Probe *probe)
 	query = psprintf("SELECT FROM %s WHERE %s %s %s ORDER BY %s LIMIT 1",
 					 ulid_quoted_name(probe->partition),
 					 key, comparison, ulid_as_literal(&limit), key);
-	return ulid_finds_row(probe->partition, query);
+	return ulid_finds_row(probe->partition, query, NULL);
 }
 
 static void
