@@ -91,19 +91,15 @@ ulid_column_row(Oid relid, AttrNumber attnum)
 	return row;
 }
 
-/*
- * Return the rows of a catalog that match the keys, as a list of HeapTuples.
- * The keys are on the index's leading columns.  With InvalidOid for the index,
- * they can be on any columns, and the whole catalog is read.
- */
-List *
-ulid_scan_catalog(Oid catalog, Oid index, int nkeys, ScanKey keys)
+/* Do the work of ulid_scan_catalog().  A NULL snapshot sees the current rows. */
+static List *
+scan_catalog(Oid catalog, Oid index, int nkeys, ScanKey keys, Snapshot snapshot)
 {
 	Relation	rel = table_open(catalog, AccessShareLock);
 	SysScanDesc scan;
 	List	   *rows = NIL;
 
-	scan = systable_beginscan(rel, index, OidIsValid(index), NULL, nkeys, keys);
+	scan = systable_beginscan(rel, index, OidIsValid(index), snapshot, nkeys, keys);
 	for (;;)
 	{
 		HeapTuple	row = systable_getnext(scan);
@@ -117,6 +113,17 @@ ulid_scan_catalog(Oid catalog, Oid index, int nkeys, ScanKey keys)
 	return rows;
 }
 
+/*
+ * Return the rows of a catalog that match the keys, as a list of HeapTuples.
+ * The keys are on the index's leading columns.  With InvalidOid for the index,
+ * they can be on any columns, and the whole catalog is read.
+ */
+List *
+ulid_scan_catalog(Oid catalog, Oid index, int nkeys, ScanKey keys)
+{
+	return scan_catalog(catalog, index, nkeys, keys, NULL);
+}
+
 static void
 init_oid_key(ScanKey key, AttrNumber column, Oid oid)
 {
@@ -124,14 +131,21 @@ init_oid_key(ScanKey key, AttrNumber column, Oid oid)
 				ObjectIdGetDatum(oid));
 }
 
-/* Call ulid_scan_catalog() for the rows that have this OID in one column. */
+/* Return the rows that have this OID in one column, as a snapshot sees them. */
 List *
-ulid_rows_of(Oid catalog, Oid index, AttrNumber column, Oid oid)
+ulid_rows_as_of(Oid catalog, Oid index, AttrNumber column, Oid oid, Snapshot snapshot)
 {
 	ScanKeyData key;
 
 	init_oid_key(&key, column, oid);
-	return ulid_scan_catalog(catalog, index, 1, &key);
+	return scan_catalog(catalog, index, 1, &key, snapshot);
+}
+
+/* Return the current rows that have this OID in one column. */
+List *
+ulid_rows_of(Oid catalog, Oid index, AttrNumber column, Oid oid)
+{
+	return ulid_rows_as_of(catalog, index, column, oid, NULL);
 }
 
 /*
@@ -229,6 +243,27 @@ ulid_parents(Oid relid)
 	return parents;
 }
 
+/*
+ * Return a partition's row of pg_inherits, or NULL if its detach is pending or
+ * done.  A detach can finish under a reader's lock on the parent, and the server's
+ * PartitionHasPendingDetach() then raises an error.
+ */
+HeapTuple
+ulid_attachment_of(Oid partition)
+{
+	List	   *rows = ulid_rows_of(InheritsRelationId, InheritsRelidSeqnoIndexId,
+									Anum_pg_inherits_inhrelid, partition);
+	HeapTuple	row;
+
+	if (rows == NIL)
+		return NULL;
+
+	row = linitial(rows);
+	if (((Form_pg_inherits) GETSTRUCT(row))->inhdetachpending)
+		return NULL;
+	return row;
+}
+
 /* Return a Form_pg_depend for each use of an object, or of a column of it. */
 List *
 ulid_dependents(Oid catalog, Oid oid)
@@ -281,6 +316,23 @@ ulid_original_key(Form_pg_constraint key)
 	while (OidIsValid(key->conparentid))
 		key = ULID_FORM(pg_constraint, CONSTROID, key->conparentid);
 	return key;
+}
+
+/* Return the trigger that the user made, of which a partition's is a copy. */
+Form_pg_trigger
+ulid_original_trigger(Oid oid)
+{
+	List	   *rows = ulid_rows_of(TriggerRelationId, TriggerOidIndexId,
+									Anum_pg_trigger_oid, oid);
+	Form_pg_trigger trigger;
+
+	if (rows == NIL)
+		elog(ERROR, "could not find trigger %u", oid);
+
+	trigger = (Form_pg_trigger) GETSTRUCT((HeapTuple) linitial(rows));
+	if (OidIsValid(trigger->tgparentid))
+		return ulid_original_trigger(trigger->tgparentid);
+	return trigger;
 }
 
 /*

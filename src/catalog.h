@@ -13,7 +13,9 @@
 #include "access/skey.h"
 #include "catalog/pg_constraint.h"
 #include "catalog/pg_depend.h"
+#include "catalog/pg_trigger.h"
 #include "utils/relcache.h"
+#include "utils/snapshot.h"
 #include "utils/syscache.h"
 
 #include "ulid.h"
@@ -39,6 +41,8 @@ extern Oid	ulid_type_in(Oid schema, const char *name);
 /* Rows of any catalog */
 extern HeapTuple ulid_catalog_row(SysCacheIdentifier cache, Oid oid);
 extern List *ulid_scan_catalog(Oid catalog, Oid index, int nkeys, ScanKey keys);
+extern List *ulid_rows_as_of(Oid catalog, Oid index, AttrNumber column, Oid oid,
+							 Snapshot snapshot);
 extern List *ulid_rows_of(Oid catalog, Oid index, AttrNumber column, Oid oid);
 extern Node *ulid_catalog_tree(SysCacheIdentifier cache, HeapTuple row,
 							   AttrNumber column);
@@ -50,9 +54,11 @@ extern HeapTuple ulid_column_row(Oid relid, AttrNumber attnum);
 extern char *ulid_default_text(Relation catalog, HeapTuple row);
 extern Node *ulid_column_default(Oid relid, AttrNumber attnum);
 extern List *ulid_parents(Oid relid);
+extern HeapTuple ulid_attachment_of(Oid partition);
 extern List *ulid_dependents(Oid catalog, Oid oid);
 extern UlidForeignKey *ulid_foreign_key(Oid constraint);
 extern Form_pg_constraint ulid_original_key(Form_pg_constraint key);
+extern Form_pg_trigger ulid_original_trigger(Oid oid);
 
 /* Running statements */
 extern int	ulid_restrict_search_path(void);

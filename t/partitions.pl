@@ -89,11 +89,19 @@ is( race('DELETE FROM lines; COMMIT; BEGIN; TABLE lines',
 	'public.orders_p20240101', 'a reader of the referring table may go on to write it');
 
 # An interrupted DETACH ... CONCURRENTLY leaves its partition pending.
-$one->ask('BEGIN; TABLE logs');
-$two->block('ALTER TABLE logs DETACH PARTITION logs_p20240103 CONCURRENTLY');
-sql($node, "SELECT pg_cancel_backend(pid) FROM pg_stat_activity WHERE wait_event_type = 'Lock'");
-$two->result;
-$one->ask('COMMIT');
+sub interrupt_detach
+{
+	my ($parent, $partition) = @_;
+
+	$one->ask("BEGIN; TABLE $parent");
+	$two->block("ALTER TABLE $parent DETACH PARTITION $partition CONCURRENTLY");
+	sql($node, "SELECT pg_cancel_backend($two->{pid})");
+	$two->result;
+	$one->ask('COMMIT');
+	return;
+}
+
+interrupt_detach('logs', 'logs_p20240103');
 is(sql($node, "SELECT partition FROM ulid_partitions('logs') LIMIT 1"),
 	'logs_p20240104', 'a pending partition is not listed');
 is(sql($node, "SELECT count(*) FROM ulid_create_partitions('logs', 'day', '2024-01-10', '2024-01-04')"),
@@ -129,11 +137,7 @@ for my $case ([qw(nested nested_old)], [qw(referred referring)])
 {
 	my ($table, $parent) = @$case;
 
-	$one->ask("BEGIN; TABLE $parent");
-	$two->block("ALTER TABLE $parent DETACH PARTITION ${parent}_1 CONCURRENTLY");
-	sql($node, "SELECT pg_cancel_backend($two->{pid})");
-	$two->result;
-	$one->ask('COMMIT');
+	interrupt_detach($parent, "${parent}_1");
 	like(error_of($node, "SELECT ulid_drop_partitions('$table', '2024-01-02')"),
 		qr/55000: partition "${parent}_1" is being detached/, "$table: a pending partition of $parent stops a drop");
 }

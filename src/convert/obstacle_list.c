@@ -73,24 +73,18 @@ ulid_own_column_title(const UlidObstacleSearch *search, int attnum)
 	return ulid_original_column_title(search->table->relid, attnum);
 }
 
-/* Returns the fixed fields of the row with this OID in an uncached catalog. */
-static void *
-form_by_oid(Oid catalog, Oid index, AttrNumber oid_field, Oid oid)
-{
-	List	   *rows = ulid_rows_of(catalog, index, oid_field, oid);
-
-	if (rows == NIL)
-		elog(ERROR, "could not find object %u in catalog %u", oid, catalog);
-	return GETSTRUCT((HeapTuple) linitial(rows));
-}
-
 /* A view is known to users by its own name, and not by that of its rule. */
 static char *
 describe_rule(Oid oid)
 {
-	Form_pg_rewrite rule = form_by_oid(RewriteRelationId, RewriteOidIndexId,
-									   Anum_pg_rewrite_oid, oid);
+	List	   *rows = ulid_rows_of(RewriteRelationId, RewriteOidIndexId,
+									Anum_pg_rewrite_oid, oid);
+	Form_pg_rewrite rule;
 
+	if (rows == NIL)
+		elog(ERROR, "could not find rule %u", oid);
+
+	rule = (Form_pg_rewrite) GETSTRUCT((HeapTuple) linitial(rows));
 	if (strcmp(NameStr(rule->rulename), ViewSelectRuleName) == 0)
 		return ulid_object_title(RelationRelationId, rule->ev_class);
 	return ulid_object_title(RewriteRelationId, oid);
@@ -100,12 +94,7 @@ describe_rule(Oid oid)
 static char *
 describe_trigger(Oid oid)
 {
-	Form_pg_trigger trigger = form_by_oid(TriggerRelationId, TriggerOidIndexId,
-										  Anum_pg_trigger_oid, oid);
-
-	if (OidIsValid(trigger->tgparentid))
-		return describe_trigger(trigger->tgparentid);
-	return ulid_object_title(TriggerRelationId, oid);
+	return ulid_object_title(TriggerRelationId, ulid_original_trigger(oid)->oid);
 }
 
 /* Describes the object that a row of pg_depend says is dependent. */

@@ -9,11 +9,8 @@
  */
 #include "postgres.h"
 
-#include "access/genam.h"
-#include "access/table.h"
 #include "access/xact.h"
 #include "catalog/dependency.h"
-#include "utils/fmgroids.h"
 #include "utils/lsyscache.h"
 #include "utils/snapmgr.h"
 
@@ -24,25 +21,17 @@ static bool
 sees_current_version(Oid constraint)
 {
 	HeapTuple	current = ulid_catalog_row(CONSTROID, constraint);
-	Relation	catalog = table_open(ConstraintRelationId, AccessShareLock);
 	Snapshot	snapshot = RegisterSnapshot(GetTransactionSnapshot());
-	ScanKeyData key;
-	SysScanDesc scan;
+	List	   *rows = ulid_rows_as_of(ConstraintRelationId, ConstraintOidIndexId,
+									   Anum_pg_constraint_oid, constraint, snapshot);
 	HeapTuple	seen;
-	bool		is_current;
 
-	ScanKeyInit(&key, Anum_pg_constraint_oid, BTEqualStrategyNumber, F_OIDEQ,
-				ObjectIdGetDatum(constraint));
-	scan = systable_beginscan(catalog, ConstraintOidIndexId, true, snapshot,
-							  1, &key);
-	seen = systable_getnext(scan);
-	is_current = HeapTupleIsValid(seen) &&
-		ItemPointerEquals(&seen->t_self, &current->t_self);
-
-	systable_endscan(scan);
 	UnregisterSnapshot(snapshot);
-	table_close(catalog, AccessShareLock);
-	return is_current;
+	if (rows == NIL)
+		return false;
+
+	seen = linitial(rows);
+	return ItemPointerEquals(&seen->t_self, &current->t_self);
 }
 
 /* Raises an error if a constraint to rebuild has changed since the snapshot. */

@@ -5,6 +5,9 @@
  * The server records no column for such a use, and so lets the columns change
  * their types under it.  But a policy that hides a row by to_jsonb(t) ->> 'id'
  * would show that row once the id prints in another way.
+ *
+ * An expression can also hold a row of its own, such as '(a,b)'::t.  That would
+ * keep the old layout, and be read as if it had the new one.
  */
 #include "postgres.h"
 
@@ -82,7 +85,10 @@ merges_into(const Query *query, Oid row_type)
 	return get_rel_type_id(target->relid) == row_type;
 }
 
-/* Searches what columns are picked from, without counting its own row. */
+/*
+ * Searches the f(x) in (f(x)).name or in FROM f(x).  Its result is not read whole
+ * there, so only its arguments are searched.
+ */
 static bool
 note_within_source(Node *source, RowSearch *search)
 {
@@ -180,18 +186,18 @@ ulid_reads_whole_row(Form_pg_depend use, Oid row_type)
 
 /* This walker looks for a value of the type whose OID is at *context. */
 static bool
-has_value(Node *node, void *context)
+has_value_of_type(Node *node, void *context)
 {
 	const Oid  *type = context;
 
 	if (node == NULL)
 		return false;
 	if (IsA(node, Query))
-		return query_tree_walker((Query *) node, has_value, context, 0);
+		return query_tree_walker((Query *) node, has_value_of_type, context, 0);
 	if ((IsA(node, Const) || IsA(node, RowExpr) || IsA(node, Param)) &&
 		exprType(node) == *type)
 		return true;
-	return expression_tree_walker(node, has_value, context);
+	return expression_tree_walker(node, has_value_of_type, context);
 }
 
 /* Given an object's dependency on a type, does it come from an expression? */
@@ -222,7 +228,7 @@ ulid_is_use_in_expression(Form_pg_depend use)
 			 * These also depend on the type of an argument, or on a base
 			 * type.
 			 */
-			return has_value((Node *) trees_of(use->classid, use->objid), &use->refobjid);
+			return has_value_of_type((Node *) trees_of(use->classid, use->objid), &use->refobjid);
 		default:
 			return false;
 	}

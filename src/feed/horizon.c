@@ -33,7 +33,6 @@
  */
 #include "postgres.h"
 
-#include "access/xact.h"
 #include "common/hashfn.h"
 #include "executor/executor.h"
 #include "utils/hsearch.h"
@@ -62,7 +61,7 @@ static uint64 query_count;
 static ExecutorStart_hook_type next_executor_start;
 
 static void
-count_query(QueryDesc * query, int flags)
+count_query(QueryDesc *query, int flags)
 {
 	query_count++;
 	if (next_executor_start != NULL)

@@ -91,19 +91,7 @@ static dlist_head all_moves = DLIST_STATIC_INIT(all_moves);
 static Oid
 find_guarded_table(Oid trigger)
 {
-	for (;;)
-	{
-		List	   *rows = ulid_rows_of(TriggerRelationId, TriggerOidIndexId,
-										Anum_pg_trigger_oid, trigger);
-		Form_pg_trigger form;
-
-		if (rows == NIL)
-			elog(ERROR, "could not find trigger %u", trigger);
-		form = (Form_pg_trigger) GETSTRUCT((HeapTuple) linitial(rows));
-		if (!OidIsValid(form->tgparentid))
-			return form->tgrelid;
-		trigger = form->tgparentid;
-	}
+	return ulid_original_trigger(trigger)->tgrelid;
 }
 
 /* Returns a btree of all rows that starts with the column, or InvalidOid. */

@@ -25,8 +25,6 @@
  */
 #include "postgres.h"
 
-#include "access/genam.h"
-#include "access/table.h"
 #include "access/xact.h"
 #include "catalog/partition.h"
 #include "catalog/pg_class.h"
@@ -213,22 +211,12 @@ ulid_plan_may_lack_partition(void)
 static Oid
 file_as_of(Oid relid, Snapshot snapshot)
 {
-	Relation	catalog = table_open(RelationRelationId, AccessShareLock);
-	Oid			file = InvalidOid;
-	ScanKeyData key;
-	SysScanDesc scan;
-	HeapTuple	row;
+	List	   *rows = ulid_rows_as_of(RelationRelationId, ClassOidIndexId,
+									   Anum_pg_class_oid, relid, snapshot);
 
-	ScanKeyInit(&key, Anum_pg_class_oid, BTEqualStrategyNumber, F_OIDEQ,
-				ObjectIdGetDatum(relid));
-	scan = systable_beginscan(catalog, ClassOidIndexId, true, snapshot,
-							  1, &key);
-	row = systable_getnext(scan);
-	if (HeapTupleIsValid(row))
-		file = ((Form_pg_class) GETSTRUCT(row))->relfilenode;
-	systable_endscan(scan);
-	table_close(catalog, AccessShareLock);
-	return file;
+	if (rows == NIL)
+		return InvalidOid;
+	return ((Form_pg_class) GETSTRUCT((HeapTuple) linitial(rows)))->relfilenode;
 }
 
 /* Did another transaction write this catalog row after the snapshot? */
@@ -311,16 +299,9 @@ static bool
 is_still_attached(HeapTuple link)
 {
 	Oid			partition = ((Form_pg_inherits) GETSTRUCT(link))->inhrelid;
-	List	   *rows = ulid_rows_of(InheritsRelationId,
-									InheritsRelidSeqnoIndexId,
-									Anum_pg_inherits_inhrelid, partition);
-	HeapTuple	current;
+	HeapTuple	current = ulid_attachment_of(partition);
 
-	if (rows == NIL)
-		return false;
-
-	current = linitial(rows);
-	if (((Form_pg_inherits) GETSTRUCT(current))->inhdetachpending)
+	if (current == NULL)
 		return false;
 	return HeapTupleHeaderGetRawXmin(current->t_data) == HeapTupleHeaderGetRawXmin(link->t_data);
 }
@@ -329,30 +310,12 @@ is_still_attached(HeapTuple link)
 static List *
 partitions_as_of(Oid relid, Snapshot snapshot)
 {
-	Relation	catalog = table_open(InheritsRelationId, AccessShareLock);
 	SnapshotData others = *snapshot;
-	List	   *partitions = NIL;
-	ScanKeyData key;
-	SysScanDesc scan;
 
 	/* A partition that this transaction itself has dropped counts too. */
 	others.curcid = FirstCommandId;
-
-	ScanKeyInit(&key, Anum_pg_inherits_inhparent, BTEqualStrategyNumber,
-				F_OIDEQ, ObjectIdGetDatum(relid));
-	scan = systable_beginscan(catalog, InheritsParentIndexId, true, &others,
-							  1, &key);
-	for (;;)
-	{
-		HeapTuple	row = systable_getnext(scan);
-
-		if (!HeapTupleIsValid(row))
-			break;
-		partitions = lappend(partitions, heap_copytuple(row));
-	}
-	systable_endscan(scan);
-	table_close(catalog, AccessShareLock);
-	return partitions;
+	return ulid_rows_as_of(InheritsRelationId, InheritsParentIndexId,
+						   Anum_pg_inherits_inhparent, relid, &others);
 }
 
 /* Could the snapshot see a row in a partition where no plan would look for it? */

@@ -109,7 +109,7 @@ drop_partition(Oid parent, Oid partition)
 	List	   *keys = ulid_keys_referring_to(partition);
 	char	   *name = ulid_quoted_name(partition);
 
-	/* DROP TABLE would take such a partition of the partition along. */
+	/* DROP TABLE would also drop a sub-partition that is being detached. */
 	ulid_refuse_detaching_below(partition);
 
 	/*

@@ -102,18 +102,6 @@ read_partitions(PartitionDesc description)
 	return partitions;
 }
 
-/* A detach can finish under our lock on the parent, and then leaves no row. */
-static bool
-is_leaving(Oid partition)
-{
-	List	   *links = ulid_rows_of(InheritsRelationId, InheritsRelidSeqnoIndexId,
-									 Anum_pg_inherits_inhrelid, partition);
-
-	if (links == NIL)
-		return true;
-	return ((Form_pg_inherits) GETSTRUCT((HeapTuple) linitial(links)))->inhdetachpending;
-}
-
 static void
 mark_detaching(List *partitions)
 {
@@ -123,7 +111,7 @@ mark_detaching(List *partitions)
 	{
 		UlidPartition *partition = lfirst(cell);
 
-		partition->detaching = is_leaving(partition->relid);
+		partition->detaching = ulid_attachment_of(partition->relid) == NULL;
 	}
 }
 

@@ -168,7 +168,7 @@ ulid_refuse_referring_rows(Oid partition, List *keys)
 
 		Assert(key->confrelid == partition);
 
-		/* No query on the referring table would see such a partition's rows. */
+		/* A query on the referring table skips a partition being detached. */
 		ulid_refuse_detaching_below(key->conrelid);
 		check_key(partition, ulid_foreign_key(key->oid));
 	}

@@ -102,7 +102,7 @@ ulid_run_statements(const UlidParent *parent, UlidStep step, void *job)
 }
 
 static Node *
-parse_parameter(ParseState * state, ParamRef * parameter)
+parse_parameter(ParseState *state, ParamRef *parameter)
 {
 	Node	   *condition = state->p_ref_hook_state;
 
@@ -114,7 +114,7 @@ parse_parameter(ParseState * state, ParamRef * parameter)
  * would depend on the session's settings, and run the checks of its domain.
  */
 static void
-set_up_parser(ParseState * state, void *condition)
+set_up_parser(ParseState *state, void *condition)
 {
 	state->p_paramref_hook = parse_parameter;
 	state->p_ref_hook_state = condition;

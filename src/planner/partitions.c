@@ -7,11 +7,10 @@
  */
 #include "postgres.h"
 
-#include "access/table.h"
 #include "catalog/pg_type.h"
-#include "rewrite/rewriteHandler.h"
 #include "utils/lsyscache.h"
 
+#include "catalog.h"
 #include "planner/planner.h"
 
 /* Is the relation partitioned by a key that has a ulid or a uuid in it? */
@@ -74,16 +73,14 @@ ulid_common_times(PlannerInfo *root, const RelOptInfo *rel)
 	return times;
 }
 
-/* Returns the id that a locked table's column is a time of, or InvalidAttrNumber. */
+/* Returns the id that a table's column is a time of, or InvalidAttrNumber. */
 static AttrNumber
 read_source(Oid relid, AttrNumber attnum)
 {
-	Relation	table = table_open(relid, NoLock);
-	Node	   *expression = build_column_default(table, attnum);
+	Node	   *expression = ulid_column_default(relid, attnum);
 	Oid			type;
 	Var		   *id;
 
-	table_close(table, NoLock);
 	if (expression == NULL)
 		return InvalidAttrNumber;
 

@@ -80,7 +80,7 @@ typedef struct UlidStored
 	AttrNumber	attnum;
 	AttrNumber	id;				/* the column that it is made from */
 	Oid			type;			/* the result type of the cast */
-	bool		ask_parents;	/* it may be an ordinary column in one */
+	bool		ask_parents;	/* may a parent have it as a plain column? */
 } UlidStored;
 
 /* What the planner code needs to know of a table's definition */

@@ -62,7 +62,7 @@ ulid_read_generation(Node *expression, Oid *type)
 
 /* Could a parent of the table have this generated column as an ordinary one? */
 static bool
-may_differ_from_parent(Relation rel, const FormData_pg_attribute * column)
+may_differ_from_parent(Relation rel, const FormData_pg_attribute *column)
 {
 	if (column->attinhcount == 0)
 		return false;
