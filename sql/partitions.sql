@@ -183,6 +183,20 @@ ALTER TABLE hidden ENABLE ROW LEVEL SECURITY, FORCE ROW LEVEL SECURITY;
 SET extra_float_digits = 0;
 SELECT sqlstate_of($$SELECT ulid_drop_partitions('level_2', '2024-01-03')$$);
 RESET extra_float_digits;
+
+-- Shanghai's times are printed with CST, which is read back as Chicago's.
+CREATE TABLE dated (day timestamptz, id ulid, PRIMARY KEY (day, id)) PARTITION BY RANGE (day);
+CREATE TABLE dated_1 PARTITION OF dated FOR VALUES FROM ('2024-01-01') TO ('2025-01-01') PARTITION BY RANGE (id);
+SELECT count(*) FROM ulid_create_partitions('dated_1', 'day', '2024-01-02', '2024-01-01');
+CREATE TABLE unseen (LIKE dated, FOREIGN KEY (day, id) REFERENCES dated);
+INSERT INTO dated VALUES ('2024-01-01', ulid_min('2024-01-01'));
+INSERT INTO unseen TABLE dated;
+ALTER TABLE unseen ENABLE ROW LEVEL SECURITY, FORCE ROW LEVEL SECURITY;
+BEGIN;
+SET LOCAL datestyle = 'SQL, DMY';
+SET LOCAL timezone = 'Asia/Shanghai';
+SELECT sqlstate_of($$SELECT ulid_drop_partitions('dated_1', '2024-01-02Z')$$);
+ROLLBACK;
 RESET ROLE;
 
 -- A key to the table itself holds a partition by its own rows too.

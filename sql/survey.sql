@@ -103,6 +103,12 @@ SELECT * FROM ulid_survey('surveyed');
 RESET ROLE;
 DROP TABLE closed, half;
 
+-- A generated column cannot be converted, so it is not listed.
+CREATE TABLE copied (id text, copy text GENERATED ALWAYS AS (id) STORED);
+INSERT INTO copied VALUES (:upper);
+SELECT name FROM ulid_survey('surveyed');
+DROP TABLE copied;
+
 -- A table of 1,000 pages with one row each is read in part, from both its halves, though it was never analyzed.
 CREATE TABLE large (id text, filler char(500)) WITH (fillfactor = 10, autovacuum_enabled = false);
 INSERT INTO large SELECT CASE WHEN n <= 500 THEN :upper ELSE 'newer' END, '' FROM generate_series(1, 1000) n;
